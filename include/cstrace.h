@@ -1,0 +1,10 @@
+/* libcstrace: see exactly what code did on Arm.
+ *
+ * A function that can fail returns a negative errno, and cstrace_error() then gives the cause. */
+#ifndef CSTRACE_H
+#define CSTRACE_H
+
+#include <cstrace/stream.h>
+#include <cstrace/trace.h>
+
+#endif

@@ -1,0 +1,34 @@
+/* The CoreSight formatter's 16-byte frames, which interleave the bytes of several trace IDs. */
+#ifndef DECODE_FRAMES_H
+#define DECODE_FRAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	FRAME_SIZE = 16,
+	TRACE_IDS = 128,
+	FIRST_RESERVED_ID = 0x70, /* 0 is padding */
+};
+
+struct deframer {
+	uint8_t wanted_id;
+	uint8_t current_id;
+	uint8_t partial[FRAME_SIZE];
+	uint8_t partial_size;
+	bool at_barrier; /* the last call stopped at a barrier: trace was lost there */
+};
+
+void deframer_start(struct deframer *deframer, uint8_t wanted_id);
+
+/* Consumes input from `*input` up to `end`, and appends the wanted ID's bytes at `output`, stopping
+ * early at a barrier or when less than FRAME_SIZE bytes are left before `output_end`. Returns the
+ * end of what it wrote. */
+uint8_t *deframe(struct deframer *deframer, const uint8_t **input, const uint8_t *end,
+		 uint8_t *output, const uint8_t *output_end);
+
+/* Adds up the bytes that each trace ID has in a buffer. */
+void frames_census(const uint8_t *bytes, size_t size, uint64_t bytes_by_id[TRACE_IDS]);
+
+#endif
