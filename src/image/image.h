@@ -3,8 +3,7 @@
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/util.h"
 
 struct image;
 
@@ -14,7 +13,8 @@ struct build_id {
 };
 
 /* Maps a file, ELF or not. Offsets in the image are offsets in the file. `name` is what users
- * know the file by, which differs from `path` under a --symfs root. */
+ * know the file by, which differs from `path` under a --symfs root; separate debug files are
+ * looked for under that root too. */
 int image_open(struct image **image, const char *path, const char *name);
 
 /* Copies bytes. If they are a whole ELF file, as the vDSO is, it has symbols too. */
@@ -31,5 +31,26 @@ const char *image_name(const struct image *image);
 const char *image_problem(const struct image *image); /* NULL for a usable image */
 const uint8_t *image_bytes(const struct image *image, size_t *size);
 struct build_id image_build_id(const struct image *image);
+bool build_ids_equal(struct build_id a, struct build_id b);
+
+/* Looks for the build ID among ELF notes that are padded to `alignment`. */
+struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment);
+
+/* The last part of the image's name. */
+const char *image_short_name(const struct image *image);
+
+/* The part of an ELF file that one program header loads. */
+struct segment {
+	uint64_t link_address;
+	uint64_t offset;
+	uint64_t size;
+	bool executable;
+};
+
+const struct segment *image_segments(const struct image *image, size_t *count);
+
+/* The address that the linker gave the byte at `offset`, or `offset` if no segment holds it. */
+uint64_t image_link_address(const struct image *image, uint64_t offset);
+bool image_offset_of(const struct image *image, uint64_t link_address, uint64_t *offset);
 
 #endif

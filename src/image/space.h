@@ -30,11 +30,39 @@ int space_map_elf(struct space *space, struct image *image, uint64_t bias);
 /* `read` is asked for code that no mapping holds. */
 void space_set_reader(struct space *space, cstrace_code_reader *read, void *context);
 
+/* Gives the function that the IFUNC resolver at `address` chooses, or 0. Only the running process
+ * can say, so other spaces have none. */
+typedef uint64_t ifunc_runner(const struct space *space, uint64_t address);
+void space_set_ifunc_runner(struct space *space, ifunc_runner *run);
+uint64_t space_ifunc_target(const struct space *space, uint64_t resolver);
+
 /* In order of address. */
 const struct mapping *space_mappings(const struct space *space, size_t *count);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
 /* Copies up to `size` bytes from one mapping, and returns how many. */
 size_t space_read(const struct space *space, uint64_t address, void *buffer, size_t size);
+
+static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->range.start + mapping->offset;
+}
+
+static inline uint64_t mapping_address(const struct mapping *mapping, uint64_t offset)
+{
+	return offset - mapping->offset + mapping->range.start;
+}
+
+/* A well-mixed number for the code at `address`, which is the same wherever and in whichever
+ * process its image is loaded. */
+uint64_t space_identity(const struct space *space, uint64_t address);
+
+enum code_role {
+	CODE_ORDINARY,
+	CODE_PLT,
+	CODE_LOADER, /* the dynamic loader */
+};
+
+enum code_role space_role(const struct space *space, uint64_t address);
 
 #endif

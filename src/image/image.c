@@ -1,0 +1,307 @@
+/* Images, and what is read from an ELF file as soon as it is opened: its headers. */
+#include "base/error.h"
+#include "base/hash.h"
+#include "image/private.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+Elf *image_elf(const struct image *image)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (image->size < sizeof(Elf32_Ehdr) || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	pthread_once(&once, start_libelf);
+	return elf_memory((char *)image->bytes, image->size);
+}
+
+struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment)
+{
+	struct build_id id = {0};
+	Elf32_Nhdr note;
+
+	alignment = alignment == 8 ? 8 : 4;
+	for (uint64_t at = 0; at + sizeof note <= size;) {
+		memcpy(&note, notes + at, sizeof note);
+
+		uint64_t name = at + sizeof note;
+		uint64_t value = roundup(name + note.n_namesz, alignment);
+
+		if (value + note.n_descsz > size)
+			break;
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+		    memcmp(notes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+			id.size = MIN(note.n_descsz, sizeof id.bytes);
+			memcpy(id.bytes, notes + value, id.size);
+			break;
+		}
+		at = roundup(value + note.n_descsz, alignment);
+	}
+	return id;
+}
+
+bool build_ids_equal(struct build_id a, struct build_id b)
+{
+	return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
+}
+
+static void read_notes(struct image *image, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+	if (!image->build_id.size && offset < image->size)
+		image->build_id = build_id_in_notes(image->bytes + offset,
+						    MIN(size, image->size - offset), alignment);
+}
+
+static int read_segments(struct image *image, Elf *elf)
+{
+	size_t count, capacity = 0;
+	GElf_Phdr header;
+
+	if (elf_getphdrnum(elf, &count) != 0)
+		return 0;
+	for (size_t i = 0; i < count && gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type == PT_NOTE)
+			read_notes(image, header.p_offset, header.p_filesz, header.p_align);
+		if (header.p_type != PT_LOAD || !header.p_filesz || header.p_offset >= image->size)
+			continue;
+		if (RESERVE(image->segments, capacity, image->segment_count + 1) < 0)
+			return -ENOMEM;
+		image->segments[image->segment_count++] = (struct segment){
+			.link_address = header.p_vaddr,
+			.offset = header.p_offset,
+			.size = MIN(header.p_filesz, image->size - header.p_offset),
+			.executable = header.p_flags & PF_X,
+		};
+	}
+	return 0;
+}
+
+static bool names_a_plt(const char *section)
+{
+	return section && (strcmp(section, ".plt") == 0 || strcmp(section, ".iplt") == 0);
+}
+
+static void read_sections(struct image *image, Elf *elf)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_offset >= image->size)
+			continue;
+		if (header.sh_type == SHT_NOTE)
+			read_notes(image, header.sh_offset, header.sh_size, header.sh_addralign);
+		if (header.sh_type == SHT_PROGBITS && image->plt_count < MOST_PLT_SECTIONS &&
+		    header.sh_size <= image->size - header.sh_offset &&
+		    names_a_plt(elf_strptr(elf, names, header.sh_name)))
+			image->plts[image->plt_count++] = (struct address_range){
+				header.sh_offset, header.sh_offset + header.sh_size};
+	}
+}
+
+static bool names_the_loader(const char *name)
+{
+	static const char *const patterns[] = {"ld-linux*.so*", "ld-2.*.so", "ld.so*", "linker64"};
+
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
+static int read_headers(struct image *image)
+{
+	const char *name = image_short_name(image);
+	Elf *elf = image_elf(image);
+	int result = 0;
+
+	if (elf) {
+		result = read_segments(image, elf);
+		read_sections(image, elf);
+		elf_end(elf);
+	}
+	image->is_loader = names_the_loader(name);
+	image->identity = image->build_id.size
+				  ? hash_bytes(image->build_id.bytes, image->build_id.size)
+				  : hash_bytes(name, strlen(name));
+	return result;
+}
+
+static struct image *new_image(const char *name)
+{
+	struct image *image = calloc(1, sizeof *image);
+
+	if (!image || !(image->name = strdup(name))) {
+		free(image);
+		return NULL;
+	}
+	atomic_init(&image->references, 1);
+	return image;
+}
+
+/* Hands `image` over if filling it gave no error. */
+static int finish(struct image **finished, struct image *image, int result)
+{
+	if (result == 0)
+		result = read_headers(image);
+	if (result < 0) {
+		image_release(image);
+		return result;
+	}
+	*finished = image;
+	return 0;
+}
+
+static int map_descriptor(struct image *image, int file)
+{
+	struct stat status;
+
+	if (fstat(file, &status) < 0)
+		return fail(errno, "cannot read %s: %m", image->path);
+	if (!S_ISREG(status.st_mode))
+		return fail(EINVAL, "%s is not a regular file", image->path);
+	if (status.st_size == 0)
+		return 0;
+
+	void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+
+	if (bytes == MAP_FAILED)
+		return fail(errno, "cannot map %s: %m", image->path);
+	image->bytes = bytes;
+	image->size = status.st_size;
+	image->mapped = true;
+	return 0;
+}
+
+static int map_file(struct image *image)
+{
+	/* Without O_NONBLOCK, a path that names a FIFO would hang. */
+	int file = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (file < 0)
+		return fail(errno, "cannot open %s: %m", image->path);
+
+	int result = map_descriptor(image, file);
+
+	close(file);
+	return result;
+}
+
+int image_open(struct image **image, const char *path, const char *name)
+{
+	struct image *made = new_image(name);
+	bool allocated = made && (made->path = strdup(path));
+
+	return finish(image, made, allocated ? map_file(made) : fail_no_memory());
+}
+
+int image_copy(struct image **image, const void *bytes, size_t size, const char *name)
+{
+	struct image *made = new_image(name);
+	bool allocated = made && (made->bytes = malloc(MAX(size, 1)));
+
+	if (allocated && size) {
+		memcpy(made->bytes, bytes, size);
+		made->size = size;
+	}
+	return finish(image, made, allocated ? 0 : fail_no_memory());
+}
+
+int image_unusable(struct image **image, const char *name, const char *problem)
+{
+	struct image *made = new_image(name);
+	bool allocated = made && (made->problem = strdup(problem));
+
+	return finish(image, made, allocated ? 0 : fail_no_memory());
+}
+
+struct image *image_hold(struct image *image)
+{
+	atomic_fetch_add_explicit(&image->references, 1, memory_order_relaxed);
+	return image;
+}
+
+void image_release(struct image *image)
+{
+	if (!image || atomic_fetch_sub(&image->references, 1) > 1)
+		return;
+	if (image->mapped)
+		munmap(image->bytes, image->size);
+	else
+		free(image->bytes);
+	free(image->segments);
+	free(image->problem);
+	free(image->path);
+	free(image->name);
+	free(image);
+}
+
+const char *image_name(const struct image *image)
+{
+	return image->name;
+}
+
+const char *image_short_name(const struct image *image)
+{
+	return basename(image->name);
+}
+
+const char *image_problem(const struct image *image)
+{
+	return image->problem;
+}
+
+const uint8_t *image_bytes(const struct image *image, size_t *size)
+{
+	*size = image->size;
+	return image->bytes;
+}
+
+struct build_id image_build_id(const struct image *image)
+{
+	return image->build_id;
+}
+
+const struct segment *image_segments(const struct image *image, size_t *count)
+{
+	*count = image->segment_count;
+	return image->segments;
+}
+
+uint64_t image_link_address(const struct image *image, uint64_t offset)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+
+		if (offset - segment->offset < segment->size)
+			return offset - segment->offset + segment->link_address;
+	}
+	return offset;
+}
+
+bool image_offset_of(const struct image *image, uint64_t link_address, uint64_t *offset)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+
+		if (link_address - segment->link_address < segment->size) {
+			*offset = link_address - segment->link_address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}

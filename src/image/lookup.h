@@ -1,0 +1,22 @@
+/* From the names that users give to addresses. */
+#ifndef IMAGE_LOOKUP_H
+#define IMAGE_LOOKUP_H
+
+#include "image/space.h"
+
+/* Starts zeroed. Its owner frees `ranges`. */
+struct range_list {
+	struct address_range *ranges;
+	size_t count, capacity;
+};
+
+/* Appends the code of a function: its clones, its aliases and an IFUNC's target. The name is a
+ * symbol or a C++ name, with or without scopes and parameters, after an optional `MODULE:` or
+ * `FILE.c:`. -ENOENT: there is none. -ENOTUNIQ: there are several. A failure appends nothing. */
+int find_function(const struct space *space, const char *name, struct range_list *list);
+
+/* Appends the code of a module, given its path, its file name, or that name less its endings
+ * (`libz` or `libz.so` for libz.so.1.2.13). Fails like find_function(). */
+int find_module(const struct space *space, const char *name, struct range_list *list);
+
+#endif
