@@ -7,5 +7,6 @@
 #include <cstrace/stream.h>
 #include <cstrace/symbols.h>
 #include <cstrace/trace.h>
+#include <cstrace/tracer.h>
 
 #endif
