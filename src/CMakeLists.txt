@@ -1,4 +1,7 @@
-pkg_check_modules(CSTRACE_NEEDS REQUIRED IMPORTED_TARGET GLOBAL libelf libdw libzstd inih)
+pkg_check_modules(CSTRACE_NEEDS REQUIRED IMPORTED_TARGET GLOBAL libelf libdw zlib libzstd inih)
+# The demangler of GCC's C++ runtime, which is plain C and the only part that gets linked.
+target_link_libraries(PkgConfig::CSTRACE_NEEDS INTERFACE supc++)
+target_link_options(PkgConfig::CSTRACE_NEEDS INTERFACE LINKER:--exclude-libs,libsupc++.a)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.c *.S)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")

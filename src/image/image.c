@@ -27,6 +27,14 @@ Elf *image_elf(const struct image *image)
 	return elf_memory((char *)image->bytes, image->size);
 }
 
+const uint8_t *section_bytes(const struct image *image, const GElf_Shdr *header)
+{
+	if (header->sh_type == SHT_NOBITS || header->sh_offset >= image->size ||
+	    header->sh_size > image->size - header->sh_offset)
+		return NULL;
+	return image->bytes + header->sh_offset;
+}
+
 struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment)
 {
 	struct build_id id = {0};
@@ -101,12 +109,11 @@ static void read_sections(struct image *image, Elf *elf)
 	if (elf_getshdrstrndx(elf, &names) != 0)
 		return;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_offset >= image->size)
+		if (!gelf_getshdr(section, &header) || !section_bytes(image, &header))
 			continue;
 		if (header.sh_type == SHT_NOTE)
 			read_notes(image, header.sh_offset, header.sh_size, header.sh_addralign);
-		if (header.sh_type == SHT_PROGBITS && image->plt_count < MOST_PLT_SECTIONS &&
-		    header.sh_size <= image->size - header.sh_offset &&
+		if (image->plt_count < MOST_PLT_SECTIONS &&
 		    names_a_plt(elf_strptr(elf, names, header.sh_name)))
 			image->plts[image->plt_count++] = (struct address_range){
 				header.sh_offset, header.sh_offset + header.sh_size};
@@ -221,6 +228,18 @@ int image_copy(struct image **image, const void *bytes, size_t size, const char 
 	return finish(image, made, allocated ? 0 : fail_no_memory());
 }
 
+void image_detach(struct image *image)
+{
+	uint8_t *copy = image->mapped ? malloc(image->size) : NULL;
+
+	if (!copy)
+		return;
+	memcpy(copy, image->bytes, image->size);
+	munmap(image->bytes, image->size);
+	image->bytes = copy;
+	image->mapped = false;
+}
+
 int image_unusable(struct image **image, const char *name, const char *problem)
 {
 	struct image *made = new_image(name);
@@ -239,6 +258,8 @@ void image_release(struct image *image)
 {
 	if (!image || atomic_fetch_sub(&image->references, 1) > 1)
 		return;
+	free_debug_info(image);
+	free_symbols(image);
 	if (image->mapped)
 		munmap(image->bytes, image->size);
 	else

@@ -2,13 +2,18 @@
 #ifndef IMAGE_PRIVATE_H
 #define IMAGE_PRIVATE_H
 
-#include "image/image.h"
+#include "image/symbols.h"
 
 #include <gelf.h>
 #include <stdatomic.h>
 
 enum {
 	MOST_PLT_SECTIONS = 4
+};
+
+struct symbol_list {
+	struct symbol *symbols;
+	size_t count, capacity;
 };
 
 struct image {
@@ -27,6 +32,7 @@ struct image {
 	size_t segment_count;
 	struct address_range plts[MOST_PLT_SECTIONS]; /* as offsets */
 	size_t plt_count;
+	struct symbol_list added; /* owns its names */
 
 	/* Read when first needed. */
 	struct symbol_table *_Atomic symbols;
@@ -36,11 +42,41 @@ struct image {
 /* A handle of the caller's own, for elf_end(). NULL unless the image is an ELF file. */
 Elf *image_elf(const struct image *image);
 
+/* Replaces the mapping of a file with a copy, if there is memory for one. Only for an image that is
+ * new. */
+void image_detach(struct image *image);
+
 /* The file that holds the symbols and DWARF stripped from `image`, or NULL. */
 struct image *open_debug_file(const struct image *image);
 
-void symbol_table_free(struct symbol_table *table);
-void debug_info_free(struct debug_info *info);
+/* Where a section's bytes are, or NULL if the file does not hold them all. */
+const uint8_t *section_bytes(const struct image *image, const GElf_Shdr *header);
+
+int symbol_list_add(struct symbol_list *list, const struct symbol *symbol);
+
+/* An ELF symbol table with its strings. */
+struct elf_symbols {
+	Elf_Data *entries; /* NULL if there is no such table */
+	const char *strings;
+	size_t strings_size;
+};
+
+struct elf_symbols elf_symbols_of(const struct image *file, Elf *elf, Elf_Scn *section);
+const char *elf_symbol_name(const struct elf_symbols *table, const GElf_Sym *entry);
+
+/* Each appends the functions of `image` that one kind of table tells of. `file` is the image
+ * itself or its debug file. read_symbol_table() returns whether there is one. */
+int read_symbol_table(const struct image *image, const struct image *file,
+		      struct symbol_list *list);
+int read_dynamic_symbols(const struct image *image, struct symbol_list *list);
+int read_unwind_table(const struct image *image, struct symbol_list *list);
+int read_plt(const struct image *image, struct symbol_list *list);
+
+/* Whether a dynamic tag gives the address of one of the tables that lie around the symbols. */
+bool tag_locates_table(int64_t tag);
+
+void free_symbols(struct image *image);
+void free_debug_info(struct image *image);
 
 /* Guards what shared objects build on first use. A child of fork finds it free. */
 void lazy_lock(void);

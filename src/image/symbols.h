@@ -5,6 +5,10 @@
 
 #include "image/space.h"
 
+#include <cstrace/symbols.h>
+
+#define UNKNOWN_NAME "[unknown]"
+
 enum symbol_binding {
 	SYMBOL_LOCAL,
 	SYMBOL_WEAK,
@@ -25,6 +29,7 @@ struct symbol {
 	const char *file; /* the source file of a static function, or NULL */
 	uint8_t binding;  /* enum symbol_binding */
 	uint8_t type;	  /* enum symbol_type */
+	bool open_ended;  /* its size was not given, so it reaches to the next symbol */
 	char *_Atomic readable_name;
 };
 
@@ -32,8 +37,8 @@ struct symbol {
  * symbol. Copies the name. Add symbols before the image is shared or any is looked up. */
 int image_add_symbol(struct image *image, uint64_t offset, uint64_t size, const char *name);
 
-/* All of them, in order of offset. Of aliases, the one with the best name comes first. */
-int image_symbols(struct image *image, const struct symbol **symbols, size_t *count);
+/* Those that start within a mapping, in order. Of aliases, the best name comes first. */
+int mapping_symbols(const struct mapping *mapping, const struct symbol **symbols, size_t *count);
 
 /* The function that holds `offset`, or NULL. */
 const struct symbol *image_symbol_at(struct image *image, uint64_t offset);
@@ -43,5 +48,9 @@ bool image_has_symbol_table(struct image *image);
 
 /* Demangled, and `name@plt` for a PLT entry. NULL if the symbol has no name. */
 const char *symbol_name(const struct symbol *symbol);
+
+/* cstrace_symbolise() for an address in `mapping`, which may be NULL. */
+bool mapping_symbolise(const struct mapping *mapping, uint64_t address,
+		       struct cstrace_symbol *described);
 
 #endif

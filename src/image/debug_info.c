@@ -1,0 +1,174 @@
+/* Opens DWARF and indexes it by address. Clang writes no .debug_aranges, on which libdw's own
+ * search relies. */
+#include "image/debug_info.h"
+
+#include <dwarf.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+	DEEPEST_NESTING = 64
+};
+
+static void index_die(struct die_index *index, Dwarf_Die *die, size_t unit)
+{
+	Dwarf_Addr base, start, end;
+
+	/* The linker leaves code that it discarded at address 0. */
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start && start < end &&
+		    RESERVE(index->entries, index->capacity, index->count + 1) == 0)
+			index->entries[index->count++] =
+				(struct indexed_die){{start, end}, *die, unit};
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct indexed_die *a = left, *b = right;
+
+	return (a->range.start > b->range.start) - (a->range.start < b->range.start);
+}
+
+static void sort_index(struct die_index *index)
+{
+	if (index->count)
+		qsort(index->entries, index->count, sizeof *index->entries, compare_starts);
+}
+
+static int compare_address(const void *address, const void *entry)
+{
+	struct address_range range = ((const struct indexed_die *)entry)->range;
+
+	return (*(const uint64_t *)address >= range.end) -
+	       (*(const uint64_t *)address < range.start);
+}
+
+static struct indexed_die *search_index(const struct die_index *index, uint64_t address)
+{
+	if (!index->count)
+		return NULL;
+	return bsearch(&address, index->entries, index->count, sizeof *index->entries,
+		       compare_address);
+}
+
+static bool begin_dwarf(struct debug_info *info, const struct image *file)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	/* libelf rewrites the header of a compressed section in place. The mapping is private. */
+	if (file->mapped && mprotect(file->bytes, file->size, PROT_READ | PROT_WRITE) < 0)
+		return false;
+	info->elf = image_elf(file);
+	info->dwarf = info->elf ? dwarf_begin_elf(info->elf, DWARF_C_READ, NULL) : NULL;
+	while (dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+		index_die(&info->units, &die, info->unit_count++);
+	sort_index(&info->units);
+	if (info->units.count)
+		return true;
+	dwarf_end(info->dwarf);
+	elf_end(info->elf);
+	info->unit_count = 0;
+	info->dwarf = NULL;
+	info->elf = NULL;
+	return false;
+}
+
+static struct indexed_die *find_unit(struct image *image, uint64_t offset)
+{
+	struct debug_info *info = image->debug_info;
+
+	if (!info) {
+		info = image->debug_info = calloc(1, sizeof *info);
+		if (!info)
+			return NULL;
+		if (!begin_dwarf(info, image) && (info->file = open_debug_file(image)))
+			begin_dwarf(info, info->file);
+	}
+	return search_index(&info->units, image_link_address(image, offset));
+}
+
+Dwarf_Die *unit_at(struct image *image, uint64_t offset)
+{
+	struct indexed_die *unit = find_unit(image, offset);
+
+	return unit ? &unit->die : NULL;
+}
+
+static void index_functions(struct die_index *index, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth > DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		if (dwarf_tag(&die) == DW_TAG_subprogram)
+			index_die(index, &die, 0);
+		index_functions(index, &die, depth + 1);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+Dwarf_Die *function_at(struct image *image, uint64_t offset)
+{
+	struct indexed_die *unit = find_unit(image, offset);
+	struct debug_info *info = image->debug_info;
+
+	if (unit && !info->functions)
+		info->functions = calloc(info->unit_count, sizeof *info->functions);
+	if (!unit || !info->functions)
+		return NULL;
+
+	struct die_index *functions = &info->functions[unit->unit];
+
+	if (!functions->count) {
+		index_functions(functions, &unit->die, 0);
+		sort_index(functions);
+	}
+
+	struct indexed_die *function = search_index(functions, image_link_address(image, offset));
+
+	return function ? &function->die : NULL;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+const char *source_path(struct image *image, Dwarf_Die *unit, const char *path)
+{
+	Dwarf_Attribute attribute;
+	const char *folder =
+		path[0] == '/' ? NULL
+			       : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	char *absolute;
+
+	if (!folder || folder[0] != '/' || asprintf(&absolute, "%s/%s", folder, path) < 0)
+		return path;
+
+	char **kept = tsearch(absolute, &image->debug_info->paths, compare_paths);
+
+	if (!kept || *kept != absolute)
+		free(absolute);
+	return kept ? *kept : path;
+}
+
+void free_debug_info(struct image *image)
+{
+	struct debug_info *info = image->debug_info;
+
+	if (!info)
+		return;
+	for (size_t i = 0; info->functions && i < info->unit_count; i++)
+		free(info->functions[i].entries);
+	free(info->functions);
+	free(info->units.entries);
+	tdestroy(info->paths, free);
+	dwarf_end(info->dwarf);
+	elf_end(info->elf);
+	image_release(info->file);
+	free(info);
+}

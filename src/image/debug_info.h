@@ -1,0 +1,36 @@
+/* An image's DWARF. libdw is not thread-safe, so all of this is used under lazy_lock(). */
+#ifndef IMAGE_DEBUG_INFO_H
+#define IMAGE_DEBUG_INFO_H
+
+#include "image/private.h"
+
+#include <elfutils/libdw.h>
+
+/* Finds entries by the link address of their code. */
+struct die_index {
+	struct indexed_die {
+		struct address_range range;
+		Dwarf_Die die;
+		size_t unit; /* in an index of units, its number */
+	} * entries;
+	size_t count, capacity;
+};
+
+struct debug_info {
+	struct image *file;
+	Elf *elf;
+	Dwarf *dwarf; /* NULL if the image has none */
+	struct die_index units;
+	struct die_index *functions; /* for each unit, filled when first needed */
+	size_t unit_count;
+	void *paths; /* a tree of the source paths that had to be made absolute */
+};
+
+/* The compilation unit and the function that hold `offset`, or NULL. */
+Dwarf_Die *unit_at(struct image *image, uint64_t offset);
+Dwarf_Die *function_at(struct image *image, uint64_t offset);
+
+/* An absolute path for one that the unit's line table gives. */
+const char *source_path(struct image *image, Dwarf_Die *unit, const char *path);
+
+#endif

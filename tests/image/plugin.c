@@ -1,0 +1,5 @@
+/* A library that the process test loads, unloads and replaces. */
+int plugin_answer(void)
+{
+	return ANSWER;
+}

@@ -1,0 +1,54 @@
+/* What the tests of images share. */
+#ifndef TESTS_IMAGE_SUPPORT_H
+#define TESTS_IMAGE_SUPPORT_H
+
+#include "image/lookup.h"
+#include "image/symbols.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static inline void assert_error_says(const char *text)
+{
+	if (!strstr(cstrace_error(), text))
+		fail_msg("\"%s\" is not in: %s", text, cstrace_error());
+}
+
+/* The first range of a function that must have `parts` of them. */
+static inline struct address_range function_range(const struct space *space, const char *name,
+						  size_t parts)
+{
+	struct address_range first = {0};
+	struct range_list list = {0};
+
+	if (find_function(space, name, &list) < 0)
+		fail_msg("%s", cstrace_error());
+	else
+		first = list.ranges[0];
+	free(list.ranges);
+	assert_int_equal(list.count, parts);
+	return first;
+}
+
+static inline void assert_not_found(const struct space *space, const char *name, int error)
+{
+	struct range_list list = {0};
+
+	assert_int_equal(find_function(space, name, &list), -error);
+	assert_int_equal(list.count, 0);
+}
+
+static inline struct cstrace_symbol describe(const struct space *space, uint64_t address)
+{
+	struct cstrace_symbol symbol;
+
+	mapping_symbolise(space_find(space, address), address, &symbol);
+	return symbol;
+}
+
+#endif
