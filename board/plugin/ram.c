@@ -1,0 +1,47 @@
+/* Reaches the guest's RAM by physical address. */
+#include "ram.h"
+
+#include <err.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hardware.h"
+#include "qemu.h"
+
+static uint8_t *ram;
+static uint64_t ram_size;
+
+void ram_map(int file, uint64_t size)
+{
+	ram = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	if (ram == MAP_FAILED)
+		fail_run("cannot map the guest's RAM");
+	ram_size = size;
+}
+
+void *ram_at(uint64_t physical, uint64_t size)
+{
+	uint64_t offset = physical - RAM_BASE;
+
+	return offset < ram_size && size <= ram_size - offset ? ram + offset : NULL;
+}
+
+uint64_t physical_address(uint32_t access, uint64_t address)
+{
+	struct qemu_plugin_hwaddr *target = qemu_plugin_get_hwaddr(access, address);
+
+	return target && !qemu_plugin_hwaddr_is_io(target) ? qemu_plugin_hwaddr_phys_addr(target)
+							   : 0;
+}
+
+void fail_run(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vwarnx(format, arguments);
+	va_end(arguments);
+	_exit(EXIT_FAILURE);
+}
