@@ -8,3 +8,9 @@ add_library(opencsd_peer STATIC opencsd.c)
 target_include_directories(opencsd_peer PUBLIC
 	${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(opencsd_peer PRIVATE ${OPENCSD_C_API})
+
+# Makes traces: see synthetic/generator.h. It shares no code with the decoder.
+file(GLOB synthetic_sources CONFIGURE_DEPENDS synthetic/*.c)
+add_library(synthetic_trace STATIC ${synthetic_sources})
+target_include_directories(synthetic_trace PUBLIC
+	${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)

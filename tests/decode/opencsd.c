@@ -43,10 +43,10 @@ static ocsd_datapath_resp_t take_element(const void *context, const ocsd_trc_ind
 
 static ocsd_err_t create(dcd_tree_handle_t tree, const char *name, const void *configuration)
 {
+	int flags = OCSD_CREATE_FLG_FULL_DECODER | ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS;
 	unsigned char trace_id;
 
-	return ocsd_dt_create_decoder(tree, name, OCSD_CREATE_FLG_FULL_DECODER, configuration,
-				      &trace_id);
+	return ocsd_dt_create_decoder(tree, name, flags, configuration, &trace_id);
 }
 
 static ocsd_err_t create_decoder(dcd_tree_handle_t tree, const struct cstrace_unit *unit)
