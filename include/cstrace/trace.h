@@ -109,7 +109,7 @@ CSTRACE_API void cstrace_trace_free(struct cstrace_trace *trace);
 CSTRACE_API const char *cstrace_kind_name(enum cstrace_kind kind);
 
 /* A sentence with a gap's cause and remedy, valid until the thread next calls this function. */
-CSTRACE_API const char *cstrace_explain_gap(const struct cstrace_trace *trace,
+CSTRACE_API const char *cstrace_explain_gap(struct cstrace_trace *trace,
 					    const struct cstrace_branch *gap);
 
 /* A sentence with the cause and remedy of the calling thread's last failure. */

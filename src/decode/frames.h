@@ -15,9 +15,14 @@ enum {
 struct deframer {
 	uint8_t wanted_id;
 	uint8_t current_id;
+	uint8_t other_id; /* some other source that has been seen, or 0 */
 	uint8_t partial[FRAME_SIZE];
 	uint8_t partial_size;
-	bool at_barrier; /* the last call stopped at a barrier: trace was lost there */
+	uint8_t sync_bytes;  /* 0xff bytes read of a sync that is not yet complete */
+	uint8_t frame_syncs; /* in a row, just before this point */
+	bool from_port;	     /* syncs pad the frames, as a trace port's do */
+	bool at_barrier;     /* the last call stopped at a barrier: trace was lost there */
+	bool scalar_only;    /* lets tests compare the vector path with the plain one */
 };
 
 void deframer_start(struct deframer *deframer, uint8_t wanted_id);

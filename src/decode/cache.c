@@ -1,0 +1,89 @@
+#include "decode/cache.h"
+
+#include "base/error.h"
+#include "decode/edges.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A sparse table keeps the walker's probe to one predictable step. */
+enum {
+	FIRST_CAPACITY = 256,
+	SLOTS_PER_BLOCK = 4
+};
+
+void cache_free(struct cache *cache)
+{
+	if (!cache)
+		return;
+	free(cache->blocks);
+	free(cache->ways);
+	free(cache->records);
+	free(cache->slots);
+	free(cache);
+}
+
+static void empty(struct cache *cache)
+{
+	if (cache->slots)
+		memset(cache->slots, 0, cache->capacity * SLOTS_PER_BLOCK * sizeof *cache->slots);
+	cache->count = FIRST_BLOCK / 2;
+}
+
+void cache_number_edges(struct cache *cache, uint32_t counters)
+{
+	if (cache->counters != counters)
+		empty(cache);
+	cache->counters = counters;
+}
+
+static int rehash(struct cache *cache, size_t slot_count)
+{
+	struct cache_slot *slots = calloc(slot_count, sizeof *slots);
+	unsigned shift = 64 - __builtin_ctzll(slot_count);
+
+	if (!slots)
+		return fail_no_memory();
+	for (size_t i = 0; i < cache->capacity * SLOTS_PER_BLOCK; i++)
+		if (cache->slots[i].tagged_id)
+			*cache_probe(slots, shift, cache->slots[i].location) = cache->slots[i];
+	free(cache->slots);
+	cache->slots = slots;
+	cache->slot_shift = shift;
+	return 0;
+}
+
+int cache_grow(struct cache *cache)
+{
+	if (cache->capacity == MOST_BLOCKS) {
+		empty(cache);
+		return 0;
+	}
+
+	size_t capacity = MAX(FIRST_CAPACITY, 2 * cache->capacity);
+	size_t blocks = cache->capacity, ways = 2 * blocks, records = ways;
+
+	if (RESERVE(cache->blocks, blocks, capacity) || RESERVE(cache->ways, ways, 2 * capacity) ||
+	    RESERVE(cache->records, records, 2 * capacity) ||
+	    rehash(cache, capacity * SLOTS_PER_BLOCK))
+		return -ENOMEM;
+	cache->capacity = capacity;
+	cache->count = MAX(cache->count, FIRST_BLOCK / 2);
+	return 0;
+}
+
+void cache_add(struct cache *cache, struct cache_slot *free_slot, uint64_t location)
+{
+	block_id id = 2 * cache->count;
+	struct block *block = &cache->blocks[cache->count++];
+
+	*block = classify_block(cache->program, location, LONGEST_BLOCK, UINT64_MAX);
+	if (cache->counters && block->inside && is_branch(&block->last))
+		block->edge_name = name_branch(cache->program, block);
+	cache->ways[id] = cache->ways[id + 1] = (struct way){.next = WAY_UNLINKED};
+	*free_slot = (struct cache_slot){
+		.location = location,
+		.tagged_id = id + block->inside,
+		.target_name = cache->counters ? name_target(cache->program, block) : 0,
+	};
+}

@@ -1,0 +1,93 @@
+/* The blocks of one program, linked to their successors. One reader at a time has a cache to
+ * itself, so it needs no lock. */
+#ifndef DECODE_CACHE_H
+#define DECODE_CACHE_H
+
+#include "decode/block.h"
+
+/* A block's ID is even, and its two ways out are numbered ID + taken. */
+typedef uint32_t block_id;
+
+enum {
+	WAY_UNLINKED, /* not yet taken, or rare: the general walker handles it */
+	WAY_INDIRECT, /* the trace gives the target */
+	FIRST_BLOCK,
+	MOST_BLOCKS = 1 << 19, /* a full cache is emptied */
+};
+
+struct way {
+	block_id next;
+	uint32_t edge; /* a direct way's coverage counter, or an indirect one's branch name */
+};
+
+struct cache_slot {
+	uint64_t location;
+	uint32_t tagged_id; /* the ID, plus 1 if the block is inside the filter; 0 in a free slot */
+	uint32_t target_name;
+};
+
+struct cache {
+	const struct program *program;
+	uint32_t counters; /* the size of the coverage map that edges are numbered for, or 0 */
+
+	size_t count, capacity; /* in blocks; block 0 is not used */
+	struct block *blocks;
+	struct way *ways;
+	struct cstrace_branch *records; /* ready to copy, for each linked way */
+
+	struct cache_slot *slots; /* a hash table by location */
+	unsigned slot_shift;
+};
+
+void cache_free(struct cache *cache);
+
+/* Numbers edges for a coverage map, which empties the cache if it was numbered otherwise. */
+void cache_number_edges(struct cache *cache, uint32_t counters);
+
+int cache_grow(struct cache *cache);
+
+/* Makes room for the few blocks that one step of the walker adds. IDs and pointers from before
+ * the call are void. */
+static inline int cache_prepare(struct cache *cache)
+{
+	return cache->count + 4 <= cache->capacity ? 0 : cache_grow(cache);
+}
+
+/* The slot that holds `location`, or else the free one where it belongs. */
+static ALWAYS_INLINE struct cache_slot *cache_probe(struct cache_slot *slots, unsigned slot_shift,
+						    uint64_t location)
+{
+	size_t index = location * 0x9e3779b97f4a7c15 >> slot_shift;
+
+	while (UNLIKELY(slots[index].location != location) && slots[index].tagged_id)
+		index = (index + 1) & (UINT64_MAX >> slot_shift);
+	return &slots[index];
+}
+
+void cache_add(struct cache *cache, struct cache_slot *free_slot, uint64_t location);
+
+/* Classifies the block if it is new. */
+static inline const struct cache_slot *cache_find(struct cache *cache, uint64_t location)
+{
+	struct cache_slot *slot = cache_probe(cache->slots, cache->slot_shift, location);
+
+	if (!slot->tagged_id)
+		cache_add(cache, slot, location);
+	return slot;
+}
+
+static inline block_id slot_block(const struct cache_slot *slot)
+{
+	return slot->tagged_id & ~1U;
+}
+
+static inline bool slot_is_inside(const struct cache_slot *slot)
+{
+	return slot->tagged_id & 1;
+}
+
+/* A reader borrows one of the program's idle caches, or a new one, and gives it back. */
+struct cache *program_borrow_cache(struct program *program);
+void program_return_cache(struct program *program, struct cache *cache);
+
+#endif

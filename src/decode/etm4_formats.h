@@ -1,0 +1,60 @@
+/* The layouts of ETMv4's two commonest payloads: atoms and addresses. */
+#ifndef DECODE_ETM4_FORMATS_H
+#define DECODE_ETM4_FORMATS_H
+
+#include "base/util.h"
+
+#include <string.h>
+
+enum {
+	FIRST_ATOM_HEADER = 0xc0,
+	FIRST_ADDRESS_HEADER = 0x90,
+	ADDRESS_HEADERS = 16
+};
+
+struct atom_format {
+	uint32_t atoms; /* oldest first from bit 0 */
+	uint32_t count; /* 0 for a header that is no atom packet */
+};
+
+extern const struct atom_format atom_formats[256];
+
+/* An address is made of bits from the payload and bits from one of the last three addresses. */
+struct address_format {
+	uint64_t kept;	     /* of the earlier address */
+	uint64_t upper;	     /* of the payload, from its third byte on */
+	uint16_t second;     /* of the payload's second byte */
+	uint8_t first;	     /* of its first */
+	uint8_t age;	     /* of the earlier address */
+	uint8_t packet_size; /* 0 for a reserved header */
+	bool t32;
+} __attribute__((aligned(32)));
+
+/* By the low bits of a target address header, then by the top bit of the byte after it. */
+extern const struct address_format address_formats[ADDRESS_HEADERS][2];
+
+static ALWAYS_INLINE const struct address_format *address_format(unsigned form,
+								 const uint8_t *payload)
+{
+	return &address_formats[form][*payload >> 7];
+}
+
+/* Reads eight bytes, whatever the packet's size. T32 addresses get their low bit set. */
+static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format, bool t32,
+					     const uint8_t *payload, const uint64_t history[3])
+{
+	uint64_t word;
+
+	memcpy(&word, payload, sizeof word);
+	return (history[format->age] & format->kept) | (word & format->upper) |
+	       (word & format->second) << (1 - t32) | (word & format->first) << (2 - t32) | t32;
+}
+
+static ALWAYS_INLINE void remember_address(uint64_t history[3], uint64_t address)
+{
+	history[2] = history[1];
+	history[1] = history[0];
+	history[0] = address;
+}
+
+#endif

@@ -1,0 +1,199 @@
+/* The inner loop. It only follows ways that the general walker has linked, and hands back at
+ * anything else. One body is compiled for each consumer, with and without a return stack. */
+#include "decode/edges.h"
+#include "decode/walker.h"
+
+enum consumer {
+	TO_NOBODY,
+	TO_RECORDS,
+	TO_COUNTERS
+};
+
+/* Copies of what the loop uses, which the compiler can keep in registers. */
+struct stride {
+	enum consumer consumer;
+	bool has_return_stack;
+	const struct way *ways;
+	const struct cstrace_branch *records;
+	const struct block *blocks;
+	struct cache_slot *slots;
+	unsigned slot_shift;
+	uint32_t inside; /* as every block reached must be */
+	uint32_t counter_count;
+	uint8_t *counters;
+	struct return_stack *returns;
+	struct cstrace_branch *out;
+	size_t block;
+};
+
+static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
+{
+	if (stride->has_return_stack && is_call(stride->records[way].kind) && (way & 1))
+		push_return(stride->returns, location_after(&stride->blocks[way / 2]));
+}
+
+static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t way)
+{
+	struct way link = stride->ways[way];
+
+	if (UNLIKELY(link.next < FIRST_BLOCK))
+		return false;
+	if (stride->consumer == TO_RECORDS)
+		*stride->out++ = stride->records[way];
+	else if (stride->consumer == TO_COUNTERS)
+		count_hit(&stride->counters[link.edge]);
+	push_if_call(stride, way);
+	stride->block = link.next;
+	return true;
+}
+
+static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint64_t target,
+					bool is_predicted)
+{
+	const struct cache_slot *slot = cache_probe(stride->slots, stride->slot_shift, target);
+
+	if (UNLIKELY(!slot->tagged_id || slot_is_inside(slot) != stride->inside || !is_a64(target)))
+		return false;
+	if (stride->consumer == TO_RECORDS) {
+		*stride->out = stride->records[way];
+		stride->out++->to = target;
+	} else if (stride->consumer == TO_COUNTERS) {
+		count_hit(&stride->counters[edge_counter(stride->ways[way].edge, slot->target_name,
+							 stride->counter_count)]);
+	}
+	if (is_predicted)
+		pop_return(stride->returns);
+	push_if_call(stride, way);
+	stride->block = slot_block(slot);
+	return true;
+}
+
+/* An indirect branch with no address before the next atom went where the return stack says. */
+static ALWAYS_INLINE bool take_predicted(struct stride *stride, size_t way, uint64_t atoms)
+{
+	return stride->has_return_stack && stride->ways[way].next == WAY_INDIRECT &&
+	       atoms >> 1 != NO_ATOMS && stride->returns->depth &&
+	       take_indirect(stride, way, top_return(stride->returns), true);
+}
+
+/* False if the element is not used up; then it is left holding the rest. */
+static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *element)
+{
+	bool has_address = element->kind == ELEMENT_ADDRESS;
+	uint64_t atoms = element->atoms;
+
+	/* The atom that owns the address is left out, so that the loop's end is known early. */
+	for (uint64_t last = has_address ? 3 : NO_ATOMS; atoms > last; atoms >>= 1) {
+		size_t way = stride->block + (atoms & 1);
+
+		if (!take_direct(stride, way) && !take_predicted(stride, way, atoms)) {
+			element->atoms = atoms;
+			return false;
+		}
+	}
+	if (LIKELY(has_address && atoms != NO_ATOMS)) {
+		size_t way = stride->block + (atoms & 1);
+
+		if (LIKELY(stride->ways[way].next == WAY_INDIRECT)) {
+			if (LIKELY(take_indirect(stride, way, element->value, false)))
+				return true;
+		} else if (take_direct(stride, way)) { /* branch broadcast, or a sync */
+			atoms = NO_ATOMS;
+			if (stride->blocks[stride->block / 2].location == element->value)
+				return true;
+		}
+	}
+	element->atoms = atoms;
+	return element->kind == ELEMENT_ATOMS;
+}
+
+static ALWAYS_INLINE bool walk_note(struct stride *stride, struct walker *walker,
+				    struct output *output, const struct element *element)
+{
+	bool is_time = element->kind == ELEMENT_TIME && element->value <= walker->time_limit;
+
+	if (element->atoms != NO_ATOMS || !(is_time || element->kind == ELEMENT_CYCLES))
+		return false;
+	output->at = stride->out;
+	if (is_time) {
+		walker->time = element->value;
+		emit_time(output, element->value);
+	} else {
+		emit_cycles(output, element->value);
+	}
+	stride->out = output->at;
+	return true;
+}
+
+static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_stack,
+				      struct walker *walker, struct queue *queue,
+				      struct output *output, const struct cache_slot *start)
+{
+	const struct cache *cache = walker->cache;
+	struct stride stride = {
+		.consumer = consumer,
+		.has_return_stack = has_return_stack,
+		.ways = cache->ways,
+		.records = cache->records,
+		.blocks = cache->blocks,
+		.slots = cache->slots,
+		.slot_shift = cache->slot_shift,
+		.inside = consumer != TO_NOBODY || slot_is_inside(start),
+		.counter_count = cache->counters,
+		.counters = output->counters,
+		.returns = &walker->returns,
+		.out = output->at,
+		.block = slot_block(start),
+	};
+	const struct cstrace_branch *limit = output->limit;
+	struct element *element = queue->next, *end = queue->ready;
+
+	for (; element < end; element++) {
+		if (UNLIKELY(consumer == TO_RECORDS && stride.out >= limit))
+			break;
+		if (LIKELY(walk_element(&stride, element)))
+			continue;
+		if (stride.out >= limit || !walk_note(&stride, walker, output, element))
+			break;
+	}
+	queue->next = element;
+	output->at = stride.out;
+	return stride.block;
+}
+
+#define DEFINE_WALK(name, consumer)                                                                \
+	__attribute__((noinline)) static block_id name(struct walker *walker, struct queue *queue, \
+						       struct output *output,                      \
+						       const struct cache_slot *start)             \
+	{                                                                                          \
+		return walker->has_return_stack                                                    \
+			       ? walk_as(consumer, true, walker, queue, output, start)             \
+			       : walk_as(consumer, false, walker, queue, output, start);           \
+	}
+
+DEFINE_WALK(walk_unseen, TO_NOBODY)
+DEFINE_WALK(walk_to_records, TO_RECORDS)
+DEFINE_WALK(walk_to_counters, TO_COUNTERS)
+
+void walk_fast(struct walker *walker, struct queue *queue, struct output *output)
+{
+	const struct cache_slot *start = cache_find(walker->cache, walker->location);
+	struct flow *flow = walker->flow;
+	bool visible = slot_is_inside(start) && flow->region == IN_REGION;
+	block_id end;
+
+	/* A way's record counts its block alone, and follows on from the last record. */
+	if (visible && (flow->state != FLOW_RUNNING || flow->carried ||
+			flow->stop != address_of(walker->location)))
+		return;
+	if (!visible)
+		end = walk_unseen(walker, queue, output, start);
+	else if (output->counters)
+		end = walk_to_counters(walker, queue, output, start);
+	else
+		end = walk_to_records(walker, queue, output, start);
+
+	walker->location = walker->cache->blocks[end / 2].location;
+	if (visible)
+		flow->start = flow->stop = address_of(walker->location);
+}
