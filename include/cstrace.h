@@ -4,6 +4,7 @@
 #ifndef CSTRACE_H
 #define CSTRACE_H
 
+#include <cstrace/coverage.h>
 #include <cstrace/stream.h>
 #include <cstrace/symbols.h>
 #include <cstrace/trace.h>
