@@ -31,13 +31,21 @@ struct message {
 	char payload[];
 };
 
+/* What stands in the guest for a standard stream. Programs look: perf reads any pipe it is given.
+ */
+enum stream_kind {
+	STREAM_PIPE,
+	STREAM_TERMINAL,
+	STREAM_NULL,
+};
+
 struct command {
 	uint32_t seed, edges, overflow_interval;
 	int32_t paranoid;
 	uint32_t umask;
 	bool as_root;
 	bool errors_join_output;
-	bool is_terminal[STREAM_COUNT];
+	uint8_t streams[STREAM_COUNT]; /* enum stream_kind */
 	uint16_t rows, columns;
 	/* `strings` holds these three lists, in order. The first folder is the working one. */
 	uint32_t writable_count, argument_count, environment_count;

@@ -54,7 +54,12 @@ static void open_stream(struct job *job, int stream)
 {
 	int ends[2];
 
-	if (job->command->is_terminal[stream]) {
+	if (job->command->streams[stream] == STREAM_NULL) {
+		job->ours[stream] = -1;
+		job->theirs[stream] = must(open("/dev/null", O_RDWR), "/dev/null");
+		return;
+	}
+	if (job->command->streams[stream] == STREAM_TERMINAL) {
 		open_terminal(job, stream);
 	} else {
 		must(pipe(ends), "pipe");
@@ -100,7 +105,7 @@ static _Noreturn void execute(const struct job *job, struct command *command)
 	if (command->errors_join_output)
 		dup2(STDOUT_FILENO, STDERR_FILENO);
 	closefrom(STREAM_COUNT);
-	if (command->is_terminal[STDIN_FILENO])
+	if (command->streams[STDIN_FILENO] == STREAM_TERMINAL)
 		ioctl(STDIN_FILENO, TIOCSCTTY, 0);
 	enter_host_files(writable);
 	must(chdir(writable[0]), writable[0]);
@@ -147,7 +152,7 @@ static void relay_input(struct job *job)
 
 static void end_input(struct job *job)
 {
-	if (job->command->is_terminal[STDIN_FILENO]) {
+	if (job->command->streams[STDIN_FILENO] == STREAM_TERMINAL) {
 		write_all(job->ours[STDIN_FILENO], &(char){CEOF}, 1);
 		send_message(job->channel, MESSAGE_WANT_INPUT, 0, NULL, 0);
 	} else {
@@ -195,7 +200,8 @@ static int relay_until_exit(struct job *job, int deaths)
 	};
 	int wait_status;
 
-	send_message(job->channel, MESSAGE_WANT_INPUT, 0, NULL, 0);
+	if (job->ours[STDIN_FILENO] >= 0)
+		send_message(job->channel, MESSAGE_WANT_INPUT, 0, NULL, 0);
 	for (;;) {
 		struct pollfd files[] = {
 			[STDIN_FILENO] = {.fd = job->input ? job->ours[STDIN_FILENO] : -1,

@@ -36,6 +36,18 @@ static bool is_same_file(int first, int second)
 	       a.st_ino == b.st_ino;
 }
 
+static enum stream_kind kind_of_stream(int file, struct winsize *window)
+{
+	struct stat status, null;
+
+	if (ioctl(file, TIOCGWINSZ, window) == 0)
+		return STREAM_TERMINAL;
+	must(fstat(file, &status), "fstat");
+	must(stat("/dev/null", &null), "/dev/null");
+	return S_ISCHR(status.st_mode) && status.st_rdev == null.st_rdev ? STREAM_NULL
+									 : STREAM_PIPE;
+}
+
 static uint32_t put_strings(FILE *stream, char *const *list)
 {
 	uint32_t count = 0;
@@ -63,7 +75,7 @@ static void send_command(const struct options *options, int channel)
 	FILE *stream = must_have(open_memstream(&payload, &size), "open_memstream");
 
 	for (int file = 0; file < STREAM_COUNT; file++)
-		command.is_terminal[file] = ioctl(file, TIOCGWINSZ, &window) == 0;
+		command.streams[file] = kind_of_stream(file, &window);
 	command.rows = window.ws_row;
 	command.columns = window.ws_col;
 	fwrite(&command, offsetof(struct command, strings), 1, stream);

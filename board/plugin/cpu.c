@@ -19,6 +19,9 @@ struct cpu cpus[MAX_CPUS];
 
 static FILE *truth_file;
 static bool command_running;
+/* The thread that is about to exec the command, and where its last exception would return. */
+static uint32_t launcher;
+static uint64_t launcher_position;
 
 void cpus_record_into(FILE *file)
 {
@@ -55,6 +58,10 @@ static inline void finish_block(struct cpu *cpu, uint64_t next)
 
 static void leave_kernel(struct cpu *cpu, uint64_t address)
 {
+	if (cpu->thread_id == launcher && address != launcher_position) {
+		launcher = 0;
+		command_running = true;
+	}
 	bool recording_all = truth_file && command_running && cpu->thread_id != INIT_THREAD_ID;
 	struct thread *thread = (recording_all ? thread_get : thread_find)(cpu->thread_id);
 
@@ -136,6 +143,8 @@ void cpu_take_exception(struct cpu *cpu, uint64_t return_address)
 		record_exception(&thread->region, kind, return_address);
 	if (thread && thread->whole.active)
 		record_exception(&thread->whole, kind, return_address);
+	if (cpu->thread_id == launcher)
+		launcher_position = return_address;
 	cpu->block.data = NULL;
 	cpu->vector = 0;
 }
@@ -157,6 +166,7 @@ void cpu_mark(struct cpu *cpu, enum board_mark mark, uint64_t address)
 
 static void end_command(void)
 {
+	launcher = 0;
 	command_running = false;
 	threads_forget();
 	if (truth_file && (fflush(truth_file) || ferror(truth_file)))
@@ -187,7 +197,7 @@ void cpu_request(struct cpu *cpu, struct board_request *request)
 		requested_variation.overflow_interval = argument;
 		break;
 	case BOARD_BEGIN_COMMAND:
-		command_running = true;
+		launcher = cpu->thread_id;
 		break;
 	case BOARD_END_COMMAND:
 		if (cpu->thread_id == INIT_THREAD_ID)

@@ -49,19 +49,20 @@ enum {
 
 #define TYPE_PROCESSOR_SOURCE 0x13
 #define ARCHITECTURE_ETM4 0x47704a13
+#define IDR1_VERSION_4_0 0x4100f403
+#define IDR1_VERSION_4_2 0x4100f421
 #define IDR2_8_BIT_VMID 0x00000488
 #define IDR2_32_BIT_VMID 0x20001088 /* which can be CONTEXTIDR_EL2 */
 #define IDR4_WITHOUT_COMPARATORS 0x11170000
 #define NO_PERIODIC_SYNC (UINT64_C(1) << 31)
 
 struct core {
-	uint32_t part, idr0, idr1, idr3;
+	uint32_t part, idr0, idr3;
 };
 
-/* ETMv4.2, and an ETMv4.0 without branch broadcast or return stack that counts 256 cycles or more.
- */
-static const struct core big_core = {0x000bbd0c, 0x28000ea1, 0x4100f421, 0x017b0004};
-static const struct core little_core = {0x000bb95d, 0x28000c81, 0x4100f403, 0x017b0100};
+/* The little one lacks branch broadcast and a return stack, and counts 256 cycles or more. */
+static const struct core big_core = {0x000bbd0c, 0x28000ea1, 0x017b0004};
+static const struct core little_core = {0x000bb95d, 0x28000c81, 0x017b0100};
 
 volatile struct variation requested_variation;
 
@@ -79,6 +80,8 @@ void etm_init(struct etm *etm, const struct hardware *hardware, unsigned cpu, st
 {
 	bool little = has_cpu(hardware->little, cpu);
 	const struct core *core = little ? &little_core : &big_core;
+	bool is_old =
+		little && !hardware->kernel_at_el2; /* a core that old cannot host such a kernel */
 	unsigned pairs = hardware->comparator_pairs;
 
 	component_init(&etm->component,
@@ -86,8 +89,8 @@ void etm_init(struct etm *etm, const struct hardware *hardware, unsigned cpu, st
 		       TYPE_PROCESSOR_SOURCE);
 	set(etm, DEVARCH, ARCHITECTURE_ETM4);
 	set(etm, TRCIDR0, core->idr0);
-	set(etm, TRCIDR1, core->idr1);
-	set(etm, TRCIDR2, little && !hardware->kernel_at_el2 ? IDR2_8_BIT_VMID : IDR2_32_BIT_VMID);
+	set(etm, TRCIDR1, is_old ? IDR1_VERSION_4_0 : IDR1_VERSION_4_2);
+	set(etm, TRCIDR2, is_old ? IDR2_8_BIT_VMID : IDR2_32_BIT_VMID);
 	set(etm, TRCIDR3, core->idr3);
 	set(etm, TRCIDR4, IDR4_WITHOUT_COMPARATORS | (little ? (pairs + 1) / 2 : pairs));
 	set(etm, TRCIDR5, 0x28c7081e); /* 2 counters, 4 sequencer states, 7-bit trace IDs */

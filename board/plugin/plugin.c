@@ -28,6 +28,15 @@ struct device_register {
 	unsigned index, offset;
 };
 
+/* For an access that QEMU is reporting. Returns 0 unless it went to RAM. */
+static uint64_t physical_address(uint32_t access, uint64_t address)
+{
+	struct qemu_plugin_hwaddr *target = qemu_plugin_get_hwaddr(access, address);
+
+	return target && !qemu_plugin_hwaddr_is_io(target) ? qemu_plugin_hwaddr_phys_addr(target)
+							   : 0;
+}
+
 static bool find_register(uint32_t access, uint64_t address, struct device_register *found)
 {
 	if (address < kernel_image)

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "hardware.h"
-#include "qemu.h"
 
 static uint8_t *ram;
 static uint64_t ram_size;
@@ -26,14 +25,6 @@ void *ram_at(uint64_t physical, uint64_t size)
 	uint64_t offset = physical - RAM_BASE;
 
 	return offset < ram_size && size <= ram_size - offset ? ram + offset : NULL;
-}
-
-uint64_t physical_address(uint32_t access, uint64_t address)
-{
-	struct qemu_plugin_hwaddr *target = qemu_plugin_get_hwaddr(access, address);
-
-	return target && !qemu_plugin_hwaddr_is_io(target) ? qemu_plugin_hwaddr_phys_addr(target)
-							   : 0;
 }
 
 void fail_run(const char *format, ...)

@@ -7,8 +7,6 @@
 void ram_map(int file, uint64_t size);
 /* Returns NULL unless all of the range is RAM. */
 void *ram_at(uint64_t physical, uint64_t size);
-/* For an access that QEMU is reporting. Returns 0 unless it went to RAM. */
-uint64_t physical_address(uint32_t access, uint64_t address);
 
 /* Ends the emulator, and with it the run. */
 __attribute__((format(printf, 1, 2))) _Noreturn void fail_run(const char *format, ...);

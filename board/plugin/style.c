@@ -36,5 +36,6 @@ struct style choose_style(const struct variation *variation)
 	style.shared_exception_address = some_chance(&dice);
 	style.trace_on_in_sync = some_chance(&dice);
 	style.atom_in_sync = some_chance(&dice) / 2;
+	style.exception_at_entry = some_chance(&dice);
 	return style;
 }

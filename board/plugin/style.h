@@ -25,6 +25,7 @@ struct style {
 	unsigned address_on_enable;
 	unsigned packet_after_exception;
 	unsigned shared_exception_address;
+	unsigned exception_at_entry;
 	unsigned trace_on_in_sync;
 	unsigned atom_in_sync;
 };

@@ -224,6 +224,14 @@ static void glimpse_kernel(struct tracer *tracer, uint64_t vector)
 	}
 }
 
+/* Whether an exception is traced though it comes before any instruction in view has executed. */
+static bool reports_at_once(struct tracer *tracer, uint64_t address, enum exception type)
+{
+	return !tracer->runs_to_lose && view_includes(&tracer->view, address) &&
+	       (type == EXCEPTION_TRAP || type == EXCEPTION_INSTRUCTION_DEBUG ||
+		happens(tracer, tracer->style.exception_at_entry));
+}
+
 void tracer_exception(struct tracer *tracer, uint64_t start, uint64_t end, enum exception type,
 		      uint64_t vector)
 {
@@ -239,6 +247,8 @@ void tracer_exception(struct tracer *tracer, uint64_t start, uint64_t end, enum 
 	else
 		enter_run(tracer, start, end);
 
+	if (start == end && !tracer->flowing && reports_at_once(tracer, start, type))
+		turn_on(tracer, start);
 	if (tracer->flowing) {
 		packets_exception(&tracer->packets, type, shared);
 		give_address(tracer, end);

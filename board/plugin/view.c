@@ -39,3 +39,9 @@ uint64_t view_execute(struct view *view, uint64_t start, uint64_t end)
 		start = first_started(view, start, end);
 	return view->range_count ? first_in_ranges(view, start, end) : start;
 }
+
+bool view_includes(const struct view *view, uint64_t address)
+{
+	return !view->user_excluded && view->started &&
+	       (!view->range_count || first_in_ranges(view, address, address + 1) == address);
+}

@@ -19,5 +19,6 @@ struct view {
 
 /* Executes the instructions from `start` up to `end`. Returns the first one in view, or `end`. */
 uint64_t view_execute(struct view *view, uint64_t start, uint64_t end);
+bool view_includes(const struct view *view, uint64_t address);
 
 #endif
