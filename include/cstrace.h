@@ -5,6 +5,7 @@
 #define CSTRACE_H
 
 #include <cstrace/coverage.h>
+#include <cstrace/file.h>
 #include <cstrace/stream.h>
 #include <cstrace/symbols.h>
 #include <cstrace/trace.h>

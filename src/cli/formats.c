@@ -1,0 +1,253 @@
+/* Writes records as text, JSON, ranges or a summary. */
+#include "cli/formats.h"
+
+#include "base/util.h"
+#include "cli/text.h"
+
+#include <inttypes.h>
+
+enum {
+	LABEL_WIDTH = 14
+};
+
+/* A branch that is not taken is conditional, whatever else it is. */
+static const char labels[][LABEL_WIDTH + 1] = {
+	[CSTRACE_CONDITIONAL] = "taken         ",
+	[CSTRACE_JUMP] = "jump          ",
+	[CSTRACE_CALL] = "call          ",
+	[CSTRACE_INDIRECT_JUMP] = "indirect jump ",
+	[CSTRACE_INDIRECT_CALL] = "indirect call ",
+	[CSTRACE_RETURN] = "return        ",
+	[CSTRACE_EXCEPTION_RETURN] = "eret          ",
+};
+static const char not_taken_label[] = "not taken     ";
+
+static const char *const kind_keys[] = {
+	[CSTRACE_CONDITIONAL] = "conditional",
+	[CSTRACE_JUMP] = "jump",
+	[CSTRACE_CALL] = "call",
+	[CSTRACE_INDIRECT_JUMP] = "indirect_jump",
+	[CSTRACE_INDIRECT_CALL] = "indirect_call",
+	[CSTRACE_RETURN] = "return",
+	[CSTRACE_EXCEPTION_RETURN] = "exception_return",
+	[CSTRACE_ENTER] = "enter",
+	[CSTRACE_LEAVE] = "leave",
+	[CSTRACE_EXCEPTION] = "exception",
+	[CSTRACE_GAP] = "gap",
+	[CSTRACE_TIME] = "time",
+	[CSTRACE_CYCLES] = "cycles",
+	[CSTRACE_CPU] = "cpu",
+	[CSTRACE_THREAD] = "thread",
+	[CSTRACE_TRANSACTION] = "transaction",
+};
+
+static const char *const transaction_names[] = {
+	[CSTRACE_TRANSACTION_START] = "start",
+	[CSTRACE_TRANSACTION_COMMIT] = "commit",
+	[CSTRACE_TRANSACTION_FAIL] = "fail",
+};
+
+static void put_place(struct listing *listing, const char *before, uint64_t address)
+{
+	const struct place *place = place_at(listing->places, address);
+
+	output_string(&listing->output, before);
+	output_bytes(&listing->output, place->text, place->length);
+}
+
+static void put_decimal(struct output *output, const char *before, uint64_t number)
+{
+	output_string(output, before);
+	output_number(output, number, 10);
+}
+
+static void put_gap_cause(struct listing *listing, const struct cstrace_branch *gap,
+			  void (*put)(FILE *, const char *))
+{
+	gaps_note(&listing->gaps, listing->trace, gap);
+	output_flush(&listing->output);
+	put(stdout, cstrace_explain_gap(listing->trace, gap));
+}
+
+static void write_other_text(struct listing *listing, const struct cstrace_branch *record)
+{
+	struct output *output = &listing->output;
+	const char *label = kind_keys[record->kind];
+
+	output_string(output, label);
+	output_bytes(output, "              ", LABEL_WIDTH - strlen(label));
+	switch (record->kind) {
+	case CSTRACE_ENTER:
+		put_place(listing, "", record->to);
+		break;
+	case CSTRACE_LEAVE:
+		put_place(listing, "", record->from);
+		break;
+	case CSTRACE_EXCEPTION:
+		put_place(listing, "", record->from);
+		if (record->to)
+			put_place(listing, " -> ", record->to);
+		put_decimal(output, ", type ", record->detail);
+		break;
+	case CSTRACE_GAP:
+		put_gap_cause(listing, record, put_text);
+		break;
+	case CSTRACE_CPU:
+		if ((int)record->to >= 0)
+			put_decimal(output, "", record->to);
+		put_decimal(output, (int)record->to >= 0 ? ", trace ID " : "unknown, trace ID ",
+			    record->detail);
+		break;
+	case CSTRACE_THREAD:
+		put_decimal(output, "", record->to);
+		put_decimal(output, " of process ", record->from);
+		break;
+	case CSTRACE_TRANSACTION:
+		output_string(output, transaction_names[record->detail]);
+		break;
+	default:
+		put_decimal(output, "", record->to);
+	}
+}
+
+void write_branches(struct listing *listing, const struct cstrace_branch *records, size_t count)
+{
+	for (const struct cstrace_branch *record = records; record < records + count; record++) {
+		if (LIKELY(cstrace_is_branch(record))) {
+			output_bytes(&listing->output,
+				     record->taken ? labels[record->kind] : not_taken_label,
+				     LABEL_WIDTH);
+			put_place(listing, "", record->from);
+			if (record->taken && record->to)
+				put_place(listing, " -> ", record->to);
+		} else {
+			write_other_text(listing, record);
+		}
+		output_string(&listing->output, "\n");
+	}
+}
+
+static void write_json_flow(struct listing *listing, const struct cstrace_branch *record)
+{
+	struct output *output = &listing->output;
+
+	if (cstrace_is_branch(record))
+		output_string(output, record->taken ? ",\"taken\":true" : ",\"taken\":false");
+	put_decimal(output, ",\"instructions\":", record->instructions);
+	if (record->from && record->kind != CSTRACE_ENTER)
+		put_place(listing, ",\"from\":", record->from);
+	if (record->to && record->kind != CSTRACE_GAP && record->kind != CSTRACE_LEAVE)
+		put_place(listing, ",\"to\":", record->to);
+	if (record->kind == CSTRACE_EXCEPTION)
+		put_decimal(output, ",\"type\":", record->detail);
+	if (record->kind == CSTRACE_GAP) {
+		put_decimal(output, ",\"cause\":", record->detail);
+		output_string(output, ",\"message\":");
+		put_gap_cause(listing, record, put_json_string);
+	}
+}
+
+static void write_json_note(struct output *output, const struct cstrace_branch *record)
+{
+	switch (record->kind) {
+	case CSTRACE_TIME:
+		/* A string, since readers of JSON keep only 53 bits of a number. */
+		put_decimal(output, ",\"time\":\"", record->to);
+		output_string(output, "\"");
+		break;
+	case CSTRACE_CYCLES:
+		put_decimal(output, ",\"cycles\":", record->to);
+		break;
+	case CSTRACE_CPU:
+		if ((int)record->to >= 0)
+			put_decimal(output, ",\"cpu\":", record->to);
+		put_decimal(output, ",\"trace_id\":", record->detail);
+		break;
+	case CSTRACE_THREAD:
+		put_decimal(output, ",\"pid\":", record->from);
+		put_decimal(output, ",\"tid\":", record->to);
+		break;
+	default:
+		output_string(output, ",\"event\":\"");
+		output_string(output, transaction_names[record->detail]);
+		output_string(output, "\"");
+	}
+}
+
+void write_json(struct listing *listing, const struct cstrace_branch *records, size_t count)
+{
+	for (const struct cstrace_branch *record = records; record < records + count; record++) {
+		output_string(&listing->output, "{\"kind\":\"");
+		output_string(&listing->output, kind_keys[record->kind]);
+		output_string(&listing->output, "\"");
+		if (record->kind < CSTRACE_TIME)
+			write_json_flow(listing, record);
+		else
+			write_json_note(&listing->output, record);
+		output_string(&listing->output, "}\n");
+	}
+}
+
+void skip_record(struct listing *listing, const struct cstrace_branch *record)
+{
+	if (record->kind == CSTRACE_GAP) {
+		gaps_note(&listing->gaps, listing->trace, record);
+	} else if (record->kind == CSTRACE_CPU) {
+		listing->trace_id = record->detail;
+		listing->position = record->from;
+	} else if (record->kind < CSTRACE_TIME) {
+		listing->position = record->to;
+	}
+}
+
+void write_ranges(struct listing *listing, const struct cstrace_branch *records, size_t count)
+{
+	struct output *output = &listing->output;
+
+	for (const struct cstrace_branch *record = records; record < records + count; record++) {
+		if (record->instructions) {
+			output_number(output, listing->trace_id, 16);
+			output_string(output, " ");
+			output_number(output, listing->position, 16);
+			output_string(output, " ");
+			output_number(output,
+				      record->from +
+					      (cstrace_is_branch(record) ? record->detail : 0),
+				      16);
+			put_decimal(output, " ", record->instructions);
+			output_string(output, "\n");
+		}
+		skip_record(listing, record);
+	}
+}
+
+void add_to_summary(struct listing *listing, const struct cstrace_branch *records, size_t count)
+{
+	uint64_t instructions = 0, taken = 0, gaps_before = listing->by_kind[CSTRACE_GAP];
+
+	for (const struct cstrace_branch *record = records; record < records + count; record++) {
+		instructions += record->instructions;
+		taken += record->taken & cstrace_is_branch(record);
+		listing->by_kind[record->kind]++;
+	}
+	listing->instructions += instructions;
+	listing->taken += taken;
+	for (size_t i = 0; listing->by_kind[CSTRACE_GAP] != gaps_before && i < count; i++)
+		if (records[i].kind == CSTRACE_GAP)
+			gaps_note(&listing->gaps, listing->trace, &records[i]);
+}
+
+void write_summary(const struct listing *listing)
+{
+	uint64_t branches = 0;
+
+	for (size_t kind = 0; kind < COUNT_OF(labels); kind++)
+		branches += listing->by_kind[kind];
+	printf("instructions: %" PRIu64 "\n", listing->instructions);
+	printf("branches: %" PRIu64 "\n", branches);
+	printf("taken: %" PRIu64 "\n", listing->taken);
+	for (size_t kind = 0; kind < COUNT_OF(labels); kind++)
+		printf("%ss: %" PRIu64 "\n", kind_keys[kind], listing->by_kind[kind]);
+	printf("exceptions: %" PRIu64 "\n", listing->by_kind[CSTRACE_EXCEPTION]);
+	printf("gaps: %" PRIu64 "\n", listing->gaps.total);
+}

@@ -1,0 +1,70 @@
+/* Divides a sink's contents among the trace sources that wrote them. */
+#include "files/buffer.h"
+
+static int list_writer(struct file *file, struct bytes bytes, bool formatted,
+		       const struct writer *writer)
+{
+	if (!writer->unit)
+		return 0;
+	if (unit_check(writer->unit))
+		return fail(ENOTSUP, "%s: %s", file->name, cstrace_error());
+
+	/* Sinks are circular, and nothing says whether this one went round. */
+	struct chunk chunk = {.bytes = bytes.data,
+			      .size = bytes.size,
+			      .unit = writer->unit,
+			      .runner.program = writer->program,
+			      .cpu = writer->cpu,
+			      .formatted = formatted,
+			      .wrapped = true};
+
+	return file_list(file, 0, chunk, writer->origin);
+}
+
+static int list_formatted(struct file *file, struct bytes bytes, const struct writer *writers,
+			  size_t count)
+{
+	uint64_t bytes_by_id[TRACE_IDS] = {0};
+	size_t nameless = 0;
+	bool any_bytes = false;
+	int error = 0;
+
+	frames_census(bytes.data, bytes.size, bytes_by_id);
+	for (size_t i = 0; i < count && !error; i++) {
+		int id = writers[i].trace_id;
+
+		if (id < 0) {
+			nameless++;
+		} else if (id > 0 && id < FIRST_RESERVED_ID && bytes_by_id[id]) {
+			error = list_writer(file, bytes, true, &writers[i]);
+			bytes_by_id[id] = 0;
+			any_bytes = true;
+		}
+	}
+
+	size_t unknown = 0;
+
+	for (int id = 1; id < FIRST_RESERVED_ID; id++)
+		unknown += bytes_by_id[id] != 0;
+	for (int id = 1; id < FIRST_RESERVED_ID && unknown > nameless && !error; id++)
+		if (bytes_by_id[id])
+			error = file_list(file, 0, loss_chunk(CSTRACE_GAP_UNKNOWN_ID, id), 0);
+	if (!error && !any_bytes && !unknown)
+		error = file_list(file, 0, loss_chunk(CSTRACE_GAP_NO_SYNC, bytes.size), 0);
+	return error;
+}
+
+int list_buffer(struct file *file, struct bytes bytes, bool formatted, const struct writer *writers,
+		size_t count)
+{
+	if (!bytes.size)
+		return 0;
+	if (formatted)
+		return list_formatted(file, bytes, writers, count);
+	if (count != 1)
+		return fail(
+			EBADMSG,
+			"%s: unformatted trace must come from one trace source, and %zu are given",
+			file->name, count);
+	return list_writer(file, bytes, false, writers);
+}

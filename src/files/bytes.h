@@ -1,0 +1,78 @@
+/* The contents of input files, which are mapped and so take no memory of their own. */
+#ifndef FILES_BYTES_H
+#define FILES_BYTES_H
+
+#include "base/util.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct bytes {
+	const uint8_t *data;
+	size_t size;
+};
+
+/* Maps a regular file, and refuses any other kind. */
+int bytes_map_file(struct bytes *bytes, const char *path);
+
+/* Also takes a pipe, a device or "-" for standard input, which it reads to the end. */
+int bytes_map_input(struct bytes *bytes, const char *path);
+
+void bytes_unmap(struct bytes bytes);
+
+/* A spool is a nameless temporary file, for bytes that would otherwise pile up in memory. */
+int spool_open(FILE **spool);
+int spool_write(FILE *spool, const void *data, size_t size);
+int spool_map(FILE *spool, struct bytes *bytes);
+
+static inline bool bytes_hold(struct bytes bytes, uint64_t offset, uint64_t size)
+{
+	return offset <= bytes.size && size <= bytes.size - offset;
+}
+
+/* As much of the part as there is. */
+static inline struct bytes bytes_part(struct bytes bytes, uint64_t offset, uint64_t size)
+{
+	offset = MIN(offset, bytes.size);
+	return (struct bytes){offset ? bytes.data + offset : bytes.data,
+			      MIN(size, bytes.size - offset)};
+}
+
+static inline struct bytes bytes_from(struct bytes bytes, uint64_t offset)
+{
+	return bytes_part(bytes, offset, UINT64_MAX);
+}
+
+/* Copies a struct from any alignment. What lies past the end reads as zero, and gives false. */
+static inline bool bytes_read(struct bytes bytes, uint64_t offset, void *value, size_t size)
+{
+	struct bytes part = bytes_part(bytes, offset, size);
+
+	memset(value, 0, size);
+	if (part.size)
+		memcpy(value, part.data, part.size);
+	return part.size == size;
+}
+
+static inline uint64_t bytes_word(struct bytes bytes, uint64_t offset)
+{
+	uint64_t word;
+
+	bytes_read(bytes, offset, &word, sizeof word);
+	return word;
+}
+
+static inline bool bytes_start_with(struct bytes bytes, const char *prefix)
+{
+	return bytes.size >= strlen(prefix) && !memcmp(bytes.data, prefix, strlen(prefix));
+}
+
+/* NULL unless a terminated string starts at `offset`. */
+static inline const char *bytes_string(struct bytes bytes, uint64_t offset)
+{
+	struct bytes rest = bytes_from(bytes, offset);
+
+	return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
+}
+
+#endif

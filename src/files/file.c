@@ -1,0 +1,240 @@
+/* The source of chunks behind a loaded trace. */
+#include "files/file.h"
+
+enum {
+	/* Longer chunks are given in parts, so that progress shows. */
+	LONGEST_PART = 8 << 20,
+	MOST_MAPPINGS = 4000000,
+	MOST_LANES = 65536,
+};
+
+static struct file *file_of(const struct cstrace_trace *trace)
+{
+	return CONTAINER_OF(trace, struct file, trace);
+}
+
+static void give_part(struct lane *lane, struct chunk *chunk)
+{
+	*chunk = lane->chunks.items[lane->next].chunk;
+	if (lane->bytes_given) {
+		chunk->bytes += lane->bytes_given;
+		chunk->size -= lane->bytes_given;
+		chunk->continues = true;
+		chunk->lost_before = 0;
+	}
+	if (chunk->size > LONGEST_PART) {
+		chunk->size = LONGEST_PART;
+		chunk->lost_after = 0;
+		lane->bytes_given += LONGEST_PART;
+	} else {
+		lane->bytes_given = 0;
+		lane->next++;
+	}
+}
+
+static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct chunk *chunk)
+{
+	struct file *file = file_of(trace);
+	struct lane *lane = &file->lanes[lane_number];
+
+	while (lane->next == lane->chunks.count) {
+		int more = file->format.list_more ? file->format.list_more(file) : 0;
+
+		if (more <= 0)
+			return more;
+	}
+	give_part(lane, chunk);
+	file->bytes_given += chunk->size;
+	return 1;
+}
+
+static int rewind_lanes(struct cstrace_trace *trace)
+{
+	struct file *file = file_of(trace);
+
+	for (size_t i = 0; i < trace->lanes; i++)
+		file->lanes[i].next = file->lanes[i].bytes_given = 0;
+	file->bytes_given = 0;
+	return 0;
+}
+
+static const struct listed_chunk *latest_chunk(const struct lane *lane)
+{
+	if (lane->bytes_given)
+		return &lane->chunks.items[lane->next];
+	return lane->next ? &lane->chunks.items[lane->next - 1] : NULL;
+}
+
+static void identify(struct cstrace_trace *trace, const struct chunk *chunk,
+		     const struct context *context, uint64_t time, struct runner *runner)
+{
+	struct file *file = file_of(trace);
+
+	for (size_t tried = 0; tried < trace->lanes; tried++) {
+		const struct listed_chunk *listed = latest_chunk(&file->lanes[file->busy_lane]);
+
+		if (listed && listed->chunk.unit == chunk->unit &&
+		    (uintptr_t)chunk->bytes - (uintptr_t)listed->chunk.bytes < listed->chunk.size) {
+			file->format.identify(file, listed, context, time, runner);
+			return;
+		}
+		file->busy_lane = (file->busy_lane + 1) % trace->lanes;
+	}
+}
+
+static const char *explain(const struct cstrace_trace *trace, const struct cstrace_branch *gap)
+{
+	const struct file *file = file_of(trace);
+
+	return file->format.explain ? file->format.explain(file, gap) : NULL;
+}
+
+static void free_file(struct cstrace_trace *trace)
+{
+	struct file *file = file_of(trace);
+
+	if (file->format.free)
+		file->format.free(file->state);
+	for (size_t i = 0; i < trace->lanes; i++)
+		free(file->lanes[i].chunks.items);
+	for (size_t i = 0; i < file->programs.count; i++)
+		program_release(file->programs.items[i]);
+	for (size_t i = 0; i < file->images.count; i++)
+		image_release(file->images.items[i]);
+	for (size_t i = 0; i < file->contents.count; i++)
+		bytes_unmap(file->contents.items[i]);
+	space_release(file->given_code);
+	free(file->programs.items);
+	free(file->images.items);
+	free(file->contents.items);
+	free(file->lanes);
+	free(file->name);
+	free(file);
+}
+
+int file_new(struct file **result, const char *name)
+{
+	struct file *file = calloc(1, sizeof *file);
+
+	if (!file)
+		return fail_no_memory();
+	file->source = (struct source){.next_chunk = next_chunk,
+				       .rewind = rewind_lanes,
+				       .explain = explain,
+				       .free = free_file};
+	file->trace.source = &file->source;
+	file->name = strdup(name);
+	if (!file->name || space_new(&file->given_code, NULL)) {
+		free_file(&file->trace);
+		return fail_no_memory();
+	}
+	*result = file;
+	return 0;
+}
+
+void file_set_format(struct file *file, struct format format, void *state)
+{
+	file->format = format;
+	file->state = state;
+	file->source.identify = format.identify ? identify : NULL;
+}
+
+int file_set_lanes(struct file *file, size_t count)
+{
+	if (count > MOST_LANES)
+		return fail(EFBIG, "%s has %zu trace buffers, and the limit is %d", file->name,
+			    count, MOST_LANES);
+	file->lanes = calloc(count, sizeof *file->lanes);
+	if (!file->lanes)
+		return fail_no_memory();
+	file->trace.lanes = count;
+	return 0;
+}
+
+int file_list(struct file *file, size_t lane, struct chunk chunk, size_t origin)
+{
+	file->bytes_listed += chunk.size;
+	return APPEND(file->lanes[lane].chunks, (struct listed_chunk){chunk, origin});
+}
+
+int file_keep_bytes(struct file *file, struct bytes bytes)
+{
+	int error = APPEND(file->contents, bytes);
+
+	if (error)
+		bytes_unmap(bytes);
+	return error;
+}
+
+int file_keep_image(struct file *file, struct image *image)
+{
+	int error = APPEND(file->images, image);
+
+	if (error)
+		image_release(image);
+	return error;
+}
+
+int file_keep_spool(struct file *file, FILE *spool, struct bytes *bytes)
+{
+	return spool_map(spool, bytes) ?: file_keep_bytes(file, *bytes);
+}
+
+int file_count_mappings(struct file *file, size_t count)
+{
+	file->mappings_made += count;
+	if (file->mappings_made > MOST_MAPPINGS)
+		return fail(EFBIG,
+			    "the address spaces of %s need over %d mappings in all; trace fewer "
+			    "processes, or for less time",
+			    file->name, MOST_MAPPINGS);
+	return 0;
+}
+
+int file_new_space(struct file *file, struct space **space, const struct space *original)
+{
+	size_t count = 0;
+
+	if (original)
+		space_mappings(original, &count);
+	return file_count_mappings(file, count + 1) ?: space_new(space, original);
+}
+
+int file_map(struct file *file, struct space *space, struct mapping mapping)
+{
+	if (mapping.range.end <= mapping.range.start)
+		return 0;
+	return file_count_mappings(file, 1) ?: space_map(space, mapping);
+}
+
+int file_map_all(struct file *file, struct space *space, const struct space *mappings)
+{
+	size_t count;
+	const struct mapping *mapping = space_mappings(mappings, &count);
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++)
+		error = file_map(file, space, mapping[i]);
+	return error;
+}
+
+int file_new_program(struct file *file, struct space *space, const struct filter *filter,
+		     struct program **program)
+{
+	int error = RESERVE(file->programs.items, file->programs.capacity, file->programs.count + 1)
+			    ?: file_map_all(file, space, file->given_code)
+			    ?: program_new(program, space, filter);
+
+	return error ?: APPEND(file->programs, *program);
+}
+
+double cstrace_progress(const struct cstrace_trace *trace)
+{
+	if (trace->source->next_chunk != next_chunk)
+		return 0;
+
+	const struct file *file = file_of(trace);
+	uint64_t total = file->bytes_listed + file->bytes_unlisted;
+
+	return total ? (double)file->bytes_given / (double)total : 1;
+}

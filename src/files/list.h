@@ -1,0 +1,37 @@
+/* Growing arrays of any type. */
+#ifndef FILES_LIST_H
+#define FILES_LIST_H
+
+#include "base/error.h"
+#include "base/util.h"
+
+#include <stdlib.h>
+
+#define LIST(type)                                                                                 \
+	struct {                                                                                   \
+		__typeof__(type) *items;                                                           \
+		size_t count, capacity;                                                            \
+	}
+
+/* 0 or -ENOMEM. The item must not refer to the list's own storage. */
+#define APPEND(list, ...)                                                                          \
+	(RESERVE((list).items, (list).capacity, (list).count + 1)                                  \
+		 ? -ENOMEM                                                                         \
+		 : ((list).items[(list).count] = (__VA_ARGS__), (list).count++, 0))
+
+#define LAST(list) ((list).items[(list).count - 1])
+
+#define SORT(list, compare)                                                                        \
+	((list).count ? qsort((list).items, (list).count, sizeof *(list).items, compare) : (void)0)
+
+/* How many items of a sorted array are not greater than the key. */
+size_t upper_bound(const void *items, size_t count, size_t item_size, const void *key,
+		   int (*compare)(const void *, const void *));
+
+#define UPPER_BOUND(list, key, compare)                                                            \
+	upper_bound((list).items, (list).count, sizeof *(list).items, key, compare)
+
+/* For comparison functions. */
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+
+#endif
