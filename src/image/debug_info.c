@@ -64,36 +64,50 @@ static bool begin_dwarf(struct debug_info *info, const struct image *file)
 		return false;
 	info->elf = image_elf(file);
 	info->dwarf = info->elf ? dwarf_begin_elf(info->elf, DWARF_C_READ, NULL) : NULL;
-	while (dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
-		index_die(&info->units, &die, info->unit_count++);
-	sort_index(&info->units);
-	if (info->units.count)
+	while (dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
+		size_t indexed = info->unit_index.count;
+
+		if (RESERVE(info->units, info->unit_capacity, info->unit_count + 1) < 0)
+			break;
+		index_die(&info->unit_index, &die, info->unit_count);
+		if (info->unit_index.count > indexed)
+			info->units[info->unit_count++] = (struct unit){.die = die};
+	}
+	sort_index(&info->unit_index);
+	if (info->unit_count)
 		return true;
 	dwarf_end(info->dwarf);
 	elf_end(info->elf);
-	info->unit_count = 0;
 	info->dwarf = NULL;
 	info->elf = NULL;
 	return false;
 }
 
-static struct indexed_die *find_unit(struct image *image, uint64_t offset)
+struct debug_info *debug_info_of(struct image *image)
 {
-	struct debug_info *info = image->debug_info;
+	if (image->debug_info)
+		return image->debug_info;
 
-	if (!info) {
-		info = image->debug_info = calloc(1, sizeof *info);
-		if (!info)
-			return NULL;
-		if (!begin_dwarf(info, image) && (info->file = open_debug_file(image)))
-			begin_dwarf(info, info->file);
-	}
-	return search_index(&info->units, image_link_address(image, offset));
+	struct debug_info *info = calloc(1, sizeof *info);
+
+	if (info && !begin_dwarf(info, image) && (info->file = open_debug_file(image)))
+		begin_dwarf(info, info->file);
+	image->debug_info = info;
+	return info;
+}
+
+static struct unit *find_unit(struct image *image, uint64_t offset)
+{
+	const struct debug_info *info = debug_info_of(image);
+	const struct indexed_die *entry =
+		info ? search_index(&info->unit_index, image_link_address(image, offset)) : NULL;
+
+	return entry ? &info->units[entry->unit] : NULL;
 }
 
 Dwarf_Die *unit_at(struct image *image, uint64_t offset)
 {
-	struct indexed_die *unit = find_unit(image, offset);
+	struct unit *unit = find_unit(image, offset);
 
 	return unit ? &unit->die : NULL;
 }
@@ -113,15 +127,12 @@ static void index_functions(struct die_index *index, Dwarf_Die *parent, int dept
 
 Dwarf_Die *function_at(struct image *image, uint64_t offset)
 {
-	struct indexed_die *unit = find_unit(image, offset);
-	struct debug_info *info = image->debug_info;
+	struct unit *unit = find_unit(image, offset);
 
-	if (unit && !info->functions)
-		info->functions = calloc(info->unit_count, sizeof *info->functions);
-	if (!unit || !info->functions)
+	if (!unit)
 		return NULL;
 
-	struct die_index *functions = &info->functions[unit->unit];
+	struct die_index *functions = &unit->functions;
 
 	if (!functions->count) {
 		index_functions(functions, &unit->die, 0);
@@ -162,10 +173,10 @@ void free_debug_info(struct image *image)
 
 	if (!info)
 		return;
-	for (size_t i = 0; info->functions && i < info->unit_count; i++)
-		free(info->functions[i].entries);
-	free(info->functions);
-	free(info->units.entries);
+	for (size_t i = 0; i < info->unit_count; i++)
+		free(info->units[i].functions.entries);
+	free(info->units);
+	free(info->unit_index.entries);
 	tdestroy(info->paths, free);
 	dwarf_end(info->dwarf);
 	elf_end(info->elf);

@@ -20,11 +20,16 @@ struct debug_info {
 	struct image *file;
 	Elf *elf;
 	Dwarf *dwarf; /* NULL if the image has none */
-	struct die_index units;
-	struct die_index *functions; /* for each unit, filled when first needed */
-	size_t unit_count;
+	struct unit {
+		Dwarf_Die die;
+		struct die_index functions; /* filled when first needed */
+	} * units;
+	size_t unit_count, unit_capacity;
+	struct die_index unit_index;
 	void *paths; /* a tree of the source paths that had to be made absolute */
 };
+
+struct debug_info *debug_info_of(struct image *image); /* NULL if memory ran out */
 
 /* The compilation unit and the function that hold `offset`, or NULL. */
 Dwarf_Die *unit_at(struct image *image, uint64_t offset);

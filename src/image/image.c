@@ -11,6 +11,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
+
+enum {
+	MOST_FINGERPRINTED = 64 << 20
+};
 
 static void start_libelf(void)
 {
@@ -295,6 +300,16 @@ const uint8_t *image_bytes(const struct image *image, size_t *size)
 struct build_id image_build_id(const struct image *image)
 {
 	return image->build_id;
+}
+
+uint64_t image_fingerprint(struct image *image)
+{
+	if (image->build_id.size)
+		return image->identity;
+	if (!image->fingerprint)
+		image->fingerprint = hash_number(image->identity + image->size) +
+				     crc32_z(0, image->bytes, MIN(image->size, MOST_FINGERPRINTED));
+	return image->fingerprint;
 }
 
 const struct segment *image_segments(const struct image *image, size_t *count)

@@ -36,6 +36,10 @@ bool build_ids_equal(struct build_id a, struct build_id b);
 /* Looks for the build ID among ELF notes that are padded to `alignment`. */
 struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment);
 
+/* A number that images of the same file share. Without a build ID, the first call reads the file.
+ */
+uint64_t image_fingerprint(struct image *image);
+
 /* The last part of the image's name. */
 const char *image_short_name(const struct image *image);
 

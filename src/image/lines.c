@@ -37,15 +37,15 @@ bool image_line(struct image *image, uint64_t offset, struct cstrace_line *line)
 	return found;
 }
 
-uint64_t image_unit_at(struct image *image, uint64_t offset)
+size_t image_unit_count(struct image *image)
 {
 	lazy_lock();
 
-	Dwarf_Die *unit = unit_at(image, offset);
-	uint64_t number = unit ? dwarf_dieoffset(unit) : 0;
+	const struct debug_info *info = debug_info_of(image);
+	size_t count = info ? info->unit_count : 0;
 
 	lazy_unlock();
-	return number;
+	return count;
 }
 
 static bool describe_row(struct image *image, Dwarf_Die *unit, Dwarf_Line *line, Dwarf_Line *next,
@@ -75,7 +75,7 @@ static ssize_t read_rows(struct image *image, Dwarf_Die *unit, struct line_row *
 	Dwarf_Lines *lines;
 
 	*rows = NULL;
-	if (!unit || dwarf_getsrclines(unit, &lines, &count) != 0 || !count)
+	if (dwarf_getsrclines(unit, &lines, &count) != 0 || !count)
 		return 0;
 	*rows = calloc(count, sizeof **rows);
 	if (!*rows)
@@ -86,11 +86,11 @@ static ssize_t read_rows(struct image *image, Dwarf_Die *unit, struct line_row *
 	return kept;
 }
 
-ssize_t image_unit_rows(struct image *image, uint64_t offset, struct line_row **rows)
+ssize_t image_unit_rows(struct image *image, size_t unit, struct line_row **rows)
 {
 	lazy_lock();
 
-	ssize_t count = read_rows(image, unit_at(image, offset), rows);
+	ssize_t count = read_rows(image, &image->debug_info->units[unit].die, rows);
 
 	lazy_unlock();
 	return count;
@@ -121,6 +121,7 @@ static struct source_function describe_function(Dwarf_Die *die)
 	return (struct source_function){
 		.name = name ? name : "",
 		.first_line = number_of(die, DW_AT_decl_line),
+		.is_artificial = dwarf_hasattr_integrate(die, DW_AT_artificial),
 		.call_line = number_of(die, DW_AT_call_line),
 		.call_discriminator = number_of(die, GNU_DISCRIMINATOR),
 	};
@@ -167,12 +168,11 @@ size_t image_functions_at(struct image *image, uint64_t offset,
 }
 
 /* GCC gives a C++ function of internal linkage only its plain name. */
-static bool is_function(Dwarf_Die *die, const char *linkage_name)
+bool is_source_of(const char *source_name, const char *linkage_name)
 {
-	const char *name = describe_function(die).name;
-
-	return name[0] && (same_stem(name, linkage_name) ||
-			   (!is_mangled(name) && match_name(name, linkage_name)));
+	return source_name[0] &&
+	       (same_stem(source_name, linkage_name) ||
+		(!is_mangled(source_name) && match_name(source_name, linkage_name)));
 }
 
 static bool holds_inlined(Dwarf_Die *scope, const char *name, int depth)
@@ -183,7 +183,8 @@ static bool holds_inlined(Dwarf_Die *scope, const char *name, int depth)
 		return true;
 	for (int missing = dwarf_child(scope, &die); !missing;
 	     missing = dwarf_siblingof(&die, &die)) {
-		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && is_function(&die, name))
+		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine &&
+		    is_source_of(describe_function(&die).name, name))
 			return true;
 		if (is_scope(&die) && holds_inlined(&die, name, depth + 1))
 			return true;

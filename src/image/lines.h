@@ -17,17 +17,16 @@ struct line_row {
 	bool is_statement;
 };
 
-/* Gives every row of the compilation unit that holds `offset`, and returns how many. Free
- * `*rows`. */
-ssize_t image_unit_rows(struct image *image, uint64_t offset, struct line_row **rows);
+size_t image_unit_count(struct image *image);
 
-/* A number for the compilation unit that holds `offset`, or 0 if none does. */
-uint64_t image_unit_at(struct image *image, uint64_t offset);
+/* Gives every row of one compilation unit, and returns how many. Free `*rows`. */
+ssize_t image_unit_rows(struct image *image, size_t unit, struct line_row **rows);
 
 /* A function as the source has it. */
 struct source_function {
 	const char *name; /* its linkage name, if it has one */
 	uint32_t first_line;
+	bool is_artificial; /* stands for its caller's code, as an intrinsic does */
 	/* Where its caller calls it, if it is inlined. */
 	uint32_t call_line, call_discriminator;
 };
@@ -36,9 +35,13 @@ enum {
 	DEEPEST_INLINING = 64
 };
 
-/* Gives the function at `offset` and then those inlined into it there, and returns how many. */
+/* Gives the function at `offset` and then those inlined into it there, and returns how many: 0
+ * without debug information. */
 size_t image_functions_at(struct image *image, uint64_t offset,
 			  struct source_function functions[DEEPEST_INLINING]);
+
+/* Whether a name from DWARF is that of the function with this linkage name. */
+bool is_source_of(const char *source_name, const char *linkage_name);
 
 /* Whether a function with this linkage name is inlined anywhere in the function at `offset`. */
 bool image_inlines(struct image *image, uint64_t offset, const char *name);

@@ -5,25 +5,18 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static void take(void)
-{
-	pthread_mutex_lock(&mutex);
-}
-
-static void hold_across_fork(void)
-{
-	pthread_atfork(take, lazy_unlock, lazy_unlock);
-}
-
 void lazy_lock(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, hold_across_fork);
-	take();
+	pthread_mutex_lock(&mutex);
 }
 
 void lazy_unlock(void)
 {
 	pthread_mutex_unlock(&mutex);
+}
+
+/* Registered first so that fork takes this lock last, as everyone else does. */
+__attribute__((constructor(101))) static void hold_across_fork(void)
+{
+	pthread_atfork(lazy_lock, lazy_unlock, lazy_unlock);
 }

@@ -35,6 +35,7 @@ struct image {
 	struct symbol_list added; /* owns its names */
 
 	/* Read when first needed. */
+	_Atomic uint64_t fingerprint;
 	struct symbol_table *_Atomic symbols;
 	struct debug_info *debug_info; /* under lazy_lock() */
 };
