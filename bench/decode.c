@@ -1,0 +1,316 @@
+/* Times libcstrace beside OpenCSD on the same bytes, in turns, and prints ratios of medians. */
+#include "timing.h"
+
+#include <cstrace.h>
+#include <err.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char usage[] =
+	"usage: cstrace-bench [OPTION]... [INPUT]...\n"
+	"Each INPUT is a perf.data file or a snapshot. Options apply to those after them.\n"
+	"  --rounds N       turns for each decoder (default 5)\n"
+	"  --symfs DIR      where a perf.data file's binaries are\n"
+	"  --commands       also time `cstrace decode`, and `perf script` once\n"
+	"  --threads INPUT  time two threads against one\n"
+	"  --generated      time generated traces with speculation, timing and a return stack\n"
+	"  --fuzzing DIR    time coverage of the small saved traces 0.data, 1.data... in DIR\n";
+
+enum {
+	MOST_ROUNDS = 99
+};
+
+struct settings {
+	size_t rounds;
+	const char *symfs;
+	bool commands;
+};
+
+enum job {
+	PEER,
+	READ,
+	COVERAGE,
+	PROFILE,
+	FIRST_READ,
+	SUMMARY,
+	TEXT,
+	JOBS
+};
+
+static const char *const job_names[JOBS] = {
+	[PEER] = "OpenCSD",
+	[READ] = "cstrace_read, warm",
+	[COVERAGE] = "cstrace_coverage, warm",
+	[PROFILE] = "profile, warm",
+	[FIRST_READ] = "cstrace_read, first in a process",
+	[SUMMARY] = "cstrace decode --format=summary",
+	[TEXT] = "cstrace decode",
+};
+
+static void print_row(const char *job, uint64_t branches, double seconds, double peer_seconds,
+		      const char *peer)
+{
+	printf("  %-34s %8.1f M branches/s", job, (double)branches / seconds / 1e6);
+	if (peer)
+		printf(" %7.1f x %s", peer_seconds / seconds, peer);
+	putchar('\n');
+	fflush(stdout);
+}
+
+/* In a new process, where the allocator and the CPU's caches are as cold as the block cache. */
+static double time_first_read(const char *path, const char *symfs)
+{
+	int result[2];
+	double seconds = -1;
+
+	if (pipe(result))
+		err(1, "pipe");
+	if (!fork()) {
+		dup2(result[1], STDOUT_FILENO);
+		execl("/proc/self/exe", "cstrace-bench", "--symfs", symfs ? symfs : "",
+		      "--first-read", path, NULL);
+		_exit(1);
+	}
+	close(result[1]);
+	if (read(result[0], &seconds, sizeof seconds) != sizeof seconds)
+		errx(1, "the first read of %s failed", path);
+	close(result[0]);
+	wait(NULL);
+	return seconds;
+}
+
+static double time_command(const char *format, const char *path, const char *symfs)
+{
+	double seconds = time_process((const char *[]){CSTRACE_COMMAND, "decode", format, path,
+						       symfs ? "--symfs" : NULL, symfs, NULL});
+
+	if (seconds < 0)
+		errx(1, "cstrace decode %s %s failed", format, path);
+	return seconds;
+}
+
+static void compare_with_perf(const char *path, const char *symfs, uint64_t branches, double ours)
+{
+	double theirs =
+		time_process((const char *[]){"perf", "script", "--force", "--itrace=b", "-i", path,
+					      symfs ? "--symfs" : NULL, symfs, NULL});
+
+	if (theirs < 0)
+		puts("  this machine's perf cannot decode the file");
+	print_row(job_names[TEXT], branches, ours, theirs, theirs < 0 ? NULL : "perf script");
+}
+
+/* `path` is NULL for a workload that has no file. */
+static void time_workload(const char *name, struct workload *workload, const char *path,
+			  const struct settings *settings)
+{
+	double seconds[JOBS][MOST_ROUNDS] = {0}, medians[JOBS];
+	struct peer *peer = peer_open();
+	uint64_t peer_instructions = 0;
+
+	time_coverage(workload->trace);
+
+	struct totals totals = read_all(workload->trace);
+
+	for (size_t round = 0; round < settings->rounds; round++) {
+		double start = cpu_seconds();
+
+		peer_instructions = peer_decode(peer, workload);
+		seconds[PEER][round] = cpu_seconds() - start;
+		seconds[READ][round] = time_read(workload->trace);
+		seconds[COVERAGE][round] = time_coverage(workload->trace);
+		seconds[PROFILE][round] = time_profile(workload->trace);
+		if (path)
+			seconds[FIRST_READ][round] = time_first_read(path, settings->symfs);
+		if (path && settings->commands) {
+			seconds[SUMMARY][round] =
+				time_command("--format=summary", path, settings->symfs);
+			seconds[TEXT][round] =
+				time_command("--format=branches", path, settings->symfs);
+		}
+	}
+	printf("%s: %" PRIu64 " branches, %" PRIu64 " instructions (OpenCSD: %" PRIu64 ")\n", name,
+	       totals.branches, totals.instructions, peer_instructions);
+	for (enum job job = 0; job < JOBS; job++) {
+		medians[job] = median(seconds[job], settings->rounds);
+		if (medians[job] > 0 && job == TEXT)
+			compare_with_perf(path, settings->symfs, totals.branches, medians[job]);
+		else if (medians[job] > 0)
+			print_row(job_names[job], totals.branches, medians[job], medians[PEER],
+				  job == PEER ? NULL : job_names[PEER]);
+	}
+	peer_close(peer);
+}
+
+static void time_file(const char *path, const struct settings *settings)
+{
+	struct workload workload;
+
+	workload_from_trace(&workload, load_trace(path, settings->symfs));
+	time_workload(basename(path), &workload, path, settings);
+	workload_free(&workload);
+}
+
+static void time_generated(const struct settings *settings)
+{
+	static const struct {
+		const char *name;
+		struct features features;
+	} kinds[] = {
+		{"generated, ETE with speculation", {CSTRACE_ETE, .speculation = 32}},
+		{"generated, timestamps and cycles",
+		 {CSTRACE_ETMV4, .timestamps = true, .cycles = true}},
+		{"generated, return stack", {CSTRACE_ETMV4, .return_stack = true}},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		struct workload workload;
+
+		workload_generate(&workload, &kinds[i].features);
+		cstrace_show(workload.trace, CSTRACE_SHOW_TIME | CSTRACE_SHOW_CYCLES);
+		time_workload(kinds[i].name, &workload, NULL, settings);
+		workload_free(&workload);
+	}
+}
+
+static void time_two_threads(const char *path, const struct settings *settings)
+{
+	double one[MOST_ROUNDS], two[MOST_ROUNDS];
+	struct workload workload;
+
+	workload_from_trace(&workload, load_trace(path, settings->symfs));
+	time_threads(&workload, 2);
+	for (size_t round = 0; round < settings->rounds; round++) {
+		one[round] = time_threads(&workload, 1);
+		two[round] = time_threads(&workload, 2);
+	}
+	printf("%s: two threads on one program decode %.2f x as much as one\n", basename(path),
+	       2 * median(one, settings->rounds) / median(two, settings->rounds));
+	workload_free(&workload);
+}
+
+typedef LIST_OF(struct workload) workload_list;
+
+/* Each is a trace of its own, as a fuzzer's would be, and all share the program's cache. */
+static double time_small_traces(const struct workload *inputs, size_t count,
+				struct program *program)
+{
+	static uint8_t counters[1 << 16];
+	double start = cpu_seconds();
+
+	for (size_t i = 0; i < count; i++) {
+		struct cstrace_trace *trace =
+			trace_of_chunks(inputs[i].chunks.items, inputs[i].chunks.count, program,
+					inputs[i].trace->markers);
+
+		check(cstrace_coverage(trace, counters, sizeof counters));
+		cstrace_trace_free(trace);
+	}
+	return cpu_seconds() - start;
+}
+
+static workload_list load_small_traces(const char *folder, const char *symfs)
+{
+	workload_list inputs = {0};
+
+	for (;;) {
+		struct workload workload;
+		char path[4096];
+
+		snprintf(path, sizeof path, "%s/%zu.data", folder, inputs.count);
+		if (access(path, F_OK))
+			return inputs;
+		workload_from_trace(&workload, load_trace(path, symfs));
+		APPEND(inputs, workload);
+	}
+}
+
+/* The first share of the inputs warms the cache, and each round times a share not seen before. */
+static void time_fuzzing(const char *folder, const struct settings *settings)
+{
+	workload_list inputs = load_small_traces(folder, settings->symfs);
+	size_t share = inputs.count / (settings->rounds + 1), bytes = 0;
+	double ours[MOST_ROUNDS], theirs[MOST_ROUNDS];
+	struct peer *peer = peer_open();
+	uint64_t branches = 0;
+
+	if (!share)
+		errx(1, "%s holds too few traces", folder);
+
+	struct program *program = inputs.items[0].chunks.items[0].runner.program;
+
+	time_small_traces(inputs.items, share, program);
+	for (size_t round = 0; round < settings->rounds; round++) {
+		const struct workload *first = &inputs.items[(round + 1) * share];
+		double start = cpu_seconds();
+
+		for (size_t i = 0; i < share; i++)
+			peer_decode(peer, &first[i]);
+		theirs[round] = cpu_seconds() - start;
+		ours[round] = time_small_traces(first, share, program);
+	}
+	for (size_t i = 0; i < inputs.count; i++) {
+		branches += read_all(inputs.items[i].trace).branches;
+		for (size_t chunk = 0; chunk < inputs.items[i].chunks.count; chunk++)
+			bytes += inputs.items[i].chunks.items[chunk].size;
+		workload_free(&inputs.items[i]);
+	}
+	printf("%s: %zu traces, of %zu bytes and %" PRIu64 " branches on average\n",
+	       basename(folder), inputs.count, bytes / inputs.count, branches / inputs.count);
+	print_row("cstrace_coverage, on new inputs", branches * share / inputs.count,
+		  median(ours, settings->rounds), median(theirs, settings->rounds),
+		  job_names[PEER]);
+	peer_close(peer);
+	free(inputs.items);
+}
+
+static void report_first_read(const char *path, const char *symfs)
+{
+	struct cstrace_trace *trace = load_trace(path, symfs);
+	double seconds = time_read(trace);
+
+	fwrite(&seconds, sizeof seconds, 1, stdout);
+	cstrace_trace_free(trace);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"rounds", required_argument, NULL, 'r'},
+		{"symfs", required_argument, NULL, 's'},
+		{"commands", no_argument, NULL, 'c'},
+		{"threads", required_argument, NULL, 't'},
+		{"generated", no_argument, NULL, 'g'},
+		{"fuzzing", required_argument, NULL, 'f'},
+		{"first-read", required_argument, NULL, '1'},
+		{0},
+	};
+	struct settings settings = {.rounds = 5};
+
+	for (int option; (option = getopt_long(argc, argv, "-", options, NULL)) != -1;) {
+		if (option == 'r')
+			settings.rounds = MAX(1, MIN(strtoul(optarg, NULL, 10), MOST_ROUNDS));
+		else if (option == 's')
+			settings.symfs = *optarg ? optarg : NULL;
+		else if (option == 'c')
+			settings.commands = true;
+		else if (option == 't')
+			time_two_threads(optarg, &settings);
+		else if (option == 'g')
+			time_generated(&settings);
+		else if (option == 'f')
+			time_fuzzing(optarg, &settings);
+		else if (option == '1')
+			report_first_read(optarg, settings.symfs);
+		else if (option == 1)
+			time_file(optarg, &settings);
+		else
+			return fputs(usage, stderr), 2;
+	}
+	return argc > 1 ? 0 : (fputs(usage, stderr), 2);
+}

@@ -1,0 +1,134 @@
+#include "timing.h"
+
+#include <cstrace.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	BATCH = 256,
+	COUNTERS = 1 << 16,
+	READS_PER_THREAD = 40,
+	MOST_THREADS = 2
+};
+
+static double seconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double cpu_seconds(void)
+{
+	return seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+struct totals read_all(struct cstrace_trace *trace)
+{
+	struct cstrace_branch records[BATCH];
+	struct totals totals = {0};
+	ssize_t count;
+
+	check(cstrace_rewind(trace));
+	while ((count = cstrace_read(trace, records, BATCH)) > 0) {
+		for (ssize_t i = 0; i < count; i++) {
+			totals.instructions += records[i].instructions;
+			totals.branches += cstrace_is_branch(&records[i]);
+		}
+	}
+	check(count);
+	return totals;
+}
+
+double time_read(struct cstrace_trace *trace)
+{
+	double start = cpu_seconds();
+
+	read_all(trace);
+	return cpu_seconds() - start;
+}
+
+double time_coverage(struct cstrace_trace *trace)
+{
+	static uint8_t counters[COUNTERS];
+	double start = cpu_seconds();
+
+	check(cstrace_rewind(trace));
+
+	int result = cstrace_coverage(trace, counters, sizeof counters);
+
+	check(result == -EIO ? 0 : result); /* some inputs have gaps */
+	return cpu_seconds() - start;
+}
+
+double time_profile(struct cstrace_trace *trace)
+{
+	return time_read(trace);
+}
+
+double time_process(const char *const arguments[])
+{
+	posix_spawn_file_actions_t actions;
+	struct rusage usage;
+	pid_t child;
+	int status;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+
+	int error = posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	if (error || wait4(child, &status, 0, &usage) < 0 || !WIFEXITED(status) ||
+	    WEXITSTATUS(status) > 1)
+		return -1;
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+static void *read_repeatedly(void *argument)
+{
+	const struct workload *workload = argument;
+	struct cstrace_trace *trace =
+		trace_of_chunks(workload->chunks.items, workload->chunks.count,
+				workload->chunks.items[0].runner.program, workload->trace->markers);
+
+	for (int i = 0; i < READS_PER_THREAD; i++)
+		read_all(trace);
+	cstrace_trace_free(trace);
+	return NULL;
+}
+
+double time_threads(const struct workload *workload, unsigned threads)
+{
+	pthread_t readers[MOST_THREADS];
+	double start = seconds(CLOCK_MONOTONIC);
+
+	for (unsigned i = 0; i < threads; i++)
+		pthread_create(&readers[i], NULL, read_repeatedly, (void *)workload);
+	for (unsigned i = 0; i < threads; i++)
+		pthread_join(readers[i], NULL);
+	return seconds(CLOCK_MONOTONIC) - start;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof *values, compare_doubles);
+	return values[count / 2];
+}

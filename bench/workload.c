@@ -1,0 +1,195 @@
+#include "workload.h"
+
+#include "decode/opencsd.h"
+
+#include <cstrace.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+void check(long result)
+{
+	if (result < 0)
+		errx(1, "%s", cstrace_error());
+}
+
+static void *allocate(size_t size)
+{
+	void *memory = calloc(1, size + 1);
+
+	if (!memory)
+		err(1, "calloc");
+	return memory;
+}
+
+struct cstrace_trace *load_trace(const char *path, const char *symfs)
+{
+	struct cstrace_load_options options = {.size = sizeof options, .symfs = symfs};
+	struct cstrace_trace *trace;
+
+	check(cstrace_load(&trace, path, &options));
+	return trace;
+}
+
+void workload_from_trace(struct workload *workload, struct cstrace_trace *trace)
+{
+	struct chunk chunk;
+
+	*workload = (struct workload){.trace = trace};
+	for (size_t lane = 0; lane < trace->lanes; lane++) {
+		while (trace->source->next_chunk(trace, lane, &chunk) > 0) {
+			if (!chunk.size)
+				continue;
+			chunk.bytes = memcpy(allocate(chunk.size), chunk.bytes, chunk.size);
+			APPEND(workload->chunks, chunk);
+		}
+	}
+	check(cstrace_rewind(trace));
+}
+
+void workload_generate(struct workload *workload, const struct features *features)
+{
+	struct toy toy;
+	struct generated generated;
+	struct cstrace_trace *trace;
+
+	toy_make(&toy, &(struct toy_options){.seed = 1, .functions = 500, .instructions = 4000000});
+	generate(&generated, &toy,
+		 &(struct encoding){.features = *features, .formatted = true, .sync_period = 4096});
+
+	const struct sample *sample = &generated.sample;
+	const byte_list *bytes = &sample->recordings.items[0].bytes;
+	struct cstrace_stream_options options = {.size = sizeof options,
+						 .unit = sample->unit,
+						 .formatted = true,
+						 .keep_bytes = true};
+
+	check(cstrace_stream_open(&trace, &options));
+	for (size_t i = 0; i < sample->code.count; i++) {
+		const struct code_segment *code = &sample->code.items[i];
+
+		check(cstrace_stream_add_code(trace, code->address, code->bytes.items,
+					      code->bytes.count));
+	}
+	check(cstrace_stream_feed(trace, bytes->items, bytes->count));
+	check(cstrace_stream_end(trace));
+	generated_free(&generated);
+	toy_free(&toy);
+	workload_from_trace(workload, trace);
+}
+
+void workload_free(struct workload *workload)
+{
+	for (size_t i = 0; i < workload->chunks.count; i++)
+		free((void *)workload->chunks.items[i].bytes);
+	free(workload->chunks.items);
+	cstrace_trace_free(workload->trace);
+}
+
+struct chunk_trace {
+	struct cstrace_trace trace;
+	const struct chunk *chunks;
+	size_t count, given;
+	struct program *program;
+};
+
+static int next_chunk(struct cstrace_trace *trace, size_t lane, struct chunk *chunk)
+{
+	(void)lane;
+	struct chunk_trace *self = CONTAINER_OF(trace, struct chunk_trace, trace);
+
+	if (self->given == self->count)
+		return 0;
+	*chunk = self->chunks[self->given++];
+	chunk->runner.program = self->program;
+	return 1;
+}
+
+static int rewind_chunks(struct cstrace_trace *trace)
+{
+	CONTAINER_OF(trace, struct chunk_trace, trace)->given = 0;
+	return 0;
+}
+
+static void free_chunks(struct cstrace_trace *trace)
+{
+	free(CONTAINER_OF(trace, struct chunk_trace, trace));
+}
+
+struct cstrace_trace *trace_of_chunks(const struct chunk *chunks, size_t count,
+				      struct program *program, struct markers markers)
+{
+	static const struct source source = {
+		.next_chunk = next_chunk, .rewind = rewind_chunks, .free = free_chunks};
+	struct chunk_trace *self = allocate(sizeof *self);
+
+	*self = (struct chunk_trace){.trace = {.source = &source, .lanes = 1, .markers = markers},
+				     .chunks = chunks,
+				     .count = count,
+				     .program = program};
+	return &self->trace;
+}
+
+struct peer_decoder {
+	struct cstrace_unit unit;
+	struct opencsd *opencsd;
+};
+
+struct peer {
+	LIST_OF(struct peer_decoder) decoders;
+	const struct space *space;
+	uint64_t instructions;
+};
+
+static size_t read_code(void *context, uint64_t address, void *buffer, size_t size)
+{
+	return space_read(((struct peer *)context)->space, address, buffer, size);
+}
+
+static void count_range(void *context, const struct opencsd_range *range)
+{
+	((struct peer *)context)->instructions += range->instructions;
+}
+
+struct peer *peer_open(void)
+{
+	return allocate(sizeof(struct peer));
+}
+
+static struct opencsd *decoder_for(struct peer *peer, const struct chunk *chunk)
+{
+	for (size_t i = 0; i < peer->decoders.count; i++)
+		if (!memcmp(&peer->decoders.items[i].unit, chunk->unit, sizeof *chunk->unit))
+			return peer->decoders.items[i].opencsd;
+
+	struct peer_decoder decoder = {
+		*chunk->unit,
+		opencsd_open(&(struct opencsd_options){chunk->unit, chunk->formatted, read_code,
+						       peer, count_range, peer}),
+	};
+
+	if (!decoder.opencsd)
+		errx(1, "OpenCSD refuses trace ID %#x", chunk->unit->trace_id);
+	APPEND(peer->decoders, decoder);
+	return decoder.opencsd;
+}
+
+uint64_t peer_decode(struct peer *peer, const struct workload *workload)
+{
+	peer->instructions = 0;
+	for (size_t i = 0; i < workload->chunks.count; i++) {
+		const struct chunk *chunk = &workload->chunks.items[i];
+
+		peer->space = program_space(chunk->runner.program);
+		opencsd_decode(decoder_for(peer, chunk), chunk->bytes, chunk->size);
+	}
+	return peer->instructions;
+}
+
+void peer_close(struct peer *peer)
+{
+	for (size_t i = 0; i < peer->decoders.count; i++)
+		opencsd_close(peer->decoders.items[i].opencsd);
+	free(peer->decoders.items);
+	free(peer);
+}
