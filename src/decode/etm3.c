@@ -372,14 +372,14 @@ static const struct packet_type *find_type(const struct packet_type *own_types, 
 	return shared_types[header].name ? &shared_types[header] : NULL;
 }
 
-static const struct packet_type *etm3_packet_type(uint8_t header)
+static const struct packet_type *etm3_packet_type(const uint8_t *packet)
 {
-	return find_type(etm3_types, header);
+	return find_type(etm3_types, *packet);
 }
 
-static const struct packet_type *ptm_packet_type(uint8_t header)
+static const struct packet_type *ptm_packet_type(const uint8_t *packet)
 {
-	return find_type(ptm_types, header);
+	return find_type(ptm_types, *packet);
 }
 
 const struct protocol etm3_protocol = {.sync_zeros = 5, .packet_type = etm3_packet_type};

@@ -197,32 +197,36 @@ static bool parse_ignore(struct parser *parser, struct cursor *cursor, uint8_t h
 	return true;
 }
 
-static bool parse_extension(struct parser *parser, struct cursor *cursor, uint8_t header)
+/* These three have a header of 0, and a second byte that tells them apart. */
+static bool parse_alignment(struct parser *parser, struct cursor *cursor, uint8_t header)
 {
 	(void)header;
-	enum {
-		SYNC = 0,
-		DISCARD = 3,
-		OVERFLOW = 5
-	};
-	struct queue *queue = &parser->queue;
-	uint8_t type = read_byte(cursor);
-
-	if (!is_whole(cursor))
-		return false;
-	if (type == SYNC) {
+	read_byte(cursor);
+	if (is_whole(cursor))
 		parser_expect_sync(parser, 2);
-	} else if (type == OVERFLOW) {
-		queue_break(queue, (struct element){.kind = ELEMENT_GAP,
-						    .detail = CSTRACE_GAP_FIFO_OVERFLOW});
-		parser->history.awaiting_address.kind = ELEMENT_ATOMS;
-	} else if (type == DISCARD) {
-		/* What was never resolved may well have run. */
-		queue_break(queue, (struct element){.kind = queue_uncommitted(queue) ? ELEMENT_GAP
-										     : ELEMENT_STOP,
-						    .detail = CSTRACE_GAP_CUT_SHORT});
-	}
-	return type == SYNC || type == DISCARD || type == OVERFLOW;
+	return true;
+}
+
+static bool parse_overflow(struct parser *parser, struct cursor *cursor, uint8_t header)
+{
+	(void)header;
+	read_byte(cursor);
+	queue_break(&parser->queue,
+		    (struct element){.kind = ELEMENT_GAP, .detail = CSTRACE_GAP_FIFO_OVERFLOW});
+	parser->history.awaiting_address.kind = ELEMENT_ATOMS;
+	return true;
+}
+
+static bool parse_discard(struct parser *parser, struct cursor *cursor, uint8_t header)
+{
+	(void)header;
+	/* What was never resolved may well have run. */
+	enum element_kind kind = queue_uncommitted(&parser->queue) ? ELEMENT_GAP : ELEMENT_STOP;
+
+	read_byte(cursor);
+	queue_break(&parser->queue,
+		    (struct element){.kind = kind, .detail = CSTRACE_GAP_CUT_SHORT});
+	return true;
 }
 
 static bool parse_trace_info(struct parser *parser, struct cursor *cursor, uint8_t header)
@@ -404,7 +408,7 @@ static bool parse_atoms(struct parser *parser, struct cursor *cursor, uint8_t he
 }
 
 static const struct packet_type packet_types[256] = {
-	[0x00] = {"extension", parse_extension},
+
 	[0x01] = {"trace info", parse_trace_info},
 	[0x02 ... 0x03] = {"timestamp", parse_timestamp},
 	[0x04] = {"trace on", parse_trace_on},
@@ -432,9 +436,18 @@ static const struct packet_type packet_types[256] = {
 	[0xc0 ... 0xff] = {"atoms", parse_atoms},
 };
 
-static const struct packet_type *packet_type(uint8_t header)
+static const struct packet_type extension_types[256] = {
+	[0x00] = {"alignment sync", parse_alignment},
+	[0x03] = {"discard", parse_discard},
+	[0x05] = {"overflow", parse_overflow},
+};
+
+static const struct packet_type *packet_type(const uint8_t *packet)
 {
-	return packet_types[header].name ? &packet_types[header] : NULL;
+	const struct packet_type *type =
+		*packet ? &packet_types[*packet] : &extension_types[packet[1]];
+
+	return type->name ? type : NULL;
 }
 
 /* Nearly all of a trace is atoms, and the addresses that follow them. This does what

@@ -104,7 +104,8 @@ static const uint8_t *seek_sync(struct parser *parser, const uint8_t *at, const 
 static void observe_packet(struct parser *parser, struct packet packet)
 {
 	queue_gather_atoms(&parser->queue);
-	packet.elements_end = MAX(packet.elements, parser->queue.end);
+	parser->queue.ready = parser->queue.end; /* a listing shows elements as they came */
+	packet.elements_end = parser->queue.end;
 	if (parser->in_sync || packet.bytes[0])
 		parser->observe(parser->observer, &packet);
 }
@@ -112,7 +113,7 @@ static void observe_packet(struct parser *parser, struct packet packet)
 /* Returns `at` itself if the packet is not whole. */
 static const uint8_t *parse_packet(struct parser *parser, const uint8_t *at, const uint8_t *end)
 {
-	const struct packet_type *type = parser->protocol->packet_type(*at);
+	const struct packet_type *type = parser->protocol->packet_type(at);
 	const struct element *first_new = parser->queue.end;
 	struct cursor cursor = {at + 1, end};
 	bool valid = type && (!type->parse || type->parse(parser, &cursor, *at));

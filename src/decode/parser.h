@@ -63,7 +63,7 @@ struct packet_type {
 struct protocol {
 	unsigned sync_zeros; /* before the 0x80 that ends an alignment sync */
 	/* NULL for a reserved header. */
-	const struct packet_type *(*packet_type)(uint8_t header);
+	const struct packet_type *(*packet_type)(const uint8_t *packet);
 	/* Optional. Parses a run of the commonest packets, and returns where it stopped. */
 	const uint8_t *(*parse_common)(struct parser *parser, const uint8_t *at,
 				       const uint8_t *end);

@@ -97,6 +97,9 @@ void move_to(struct walker *walker, struct output *output, uint64_t address)
 bool find_footing(struct walker *walker, struct output *output)
 {
 	predict_target(walker, output);
+	/* A debugger or a model handled the exception, and went on from its return address. */
+	if (walker->position == POSITION_AWAITS_VECTOR)
+		walker->position = POSITION_KNOWN;
 	if (walker->pending.active && walker->has_return_stack && walker->last_gap.detail) {
 		lose_track(walker, output, walker->last_gap.detail, walker->last_gap.value);
 	} else if (walker->pending.active) {

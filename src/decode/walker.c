@@ -89,7 +89,8 @@ static void take_exception(struct walker *walker, struct output *output, uint16_
 	if (is_located(walker) && walker->flow->region == IN_REGION &&
 	    program_admits(walker->cache->program, address, &until))
 		flow_suspend(walker->flow, output, address, type, other_resumption);
-	walker->position = POSITION_AWAITS_VECTOR;
+	if (is_located(walker))
+		walker->position = POSITION_AWAITS_VECTOR;
 }
 
 static bool step_to_exception(struct walker *walker, struct output *output,
@@ -110,17 +111,21 @@ static bool step_to_exception(struct walker *walker, struct output *output,
 	return true;
 }
 
-static bool is_straight(const struct program *program, uint64_t location, uint32_t instructions)
+/* Whether that many instructions lead to `next` with no branch before the last of them. */
+static bool leads_straight(const struct program *program, uint64_t location, uint32_t instructions,
+			   uint64_t next)
 {
 	for (unsigned blocks = 0; instructions && blocks < LONGEST_BLOCK; blocks++) {
 		struct block block = classify_block(program, location, instructions, UINT64_MAX);
 
 		instructions -= block.instructions;
-		if (is_branch(&block.last) || block.last.type >= INSTRUCTION_UNDEFINED)
-			break;
 		location = location_after(&block);
+		if (is_branch(&block.last) || block.last.type >= INSTRUCTION_UNDEFINED)
+			return !instructions;
+		if (!instructions)
+			return location == next;
 	}
-	return !instructions;
+	return false;
 }
 
 /* A Q element. Its path is known only if no branch comes before its last instruction. Once the
@@ -128,16 +133,17 @@ static bool is_straight(const struct program *program, uint64_t location, uint32
 static void step_counted(struct walker *walker, struct output *output, struct element *element)
 {
 	const struct program *program = walker->cache->program;
+	uint64_t next = locate(walker, element->value);
 
 	if (find_footing(walker, output) && !element->detail) {
 		element->detail = true; /* checked */
-		if (!element->count || !is_straight(program, walker->location, element->count))
+		if (!leads_straight(program, walker->location, element->count, next))
 			lose_track(walker, output, CSTRACE_GAP_PATH_UNKNOWN, element->count);
 	}
 	if (is_located(walker)) {
 		struct block block =
 			classify_block(program, walker->location, element->count, UINT64_MAX);
-		bool falls_through = locate(walker, element->value) == location_after(&block);
+		bool falls_through = next == location_after(&block);
 
 		element->count -= block.instructions;
 		if (run_block(walker, output, &block, 0,
