@@ -1,0 +1,66 @@
+/* Fits any number of address ranges into a few comparators. */
+#include "capture/filters.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_starts(const void *one, const void *other)
+{
+	const struct address_range *left = one, *right = other;
+
+	return (left->start > right->start) - (left->start < right->start);
+}
+
+/* Joins the two neighbours that have the least between them. */
+static void join_closest(struct address_range *ranges, size_t count)
+{
+	size_t best = 0;
+
+	for (size_t i = 1; i + 1 < count; i++)
+		if (ranges[i + 1].start - ranges[i].end < ranges[best + 1].start - ranges[best].end)
+			best = i;
+	ranges[best + 1].start = ranges[best].start;
+	memmove(&ranges[best], &ranges[best + 1], (count - best - 1) * sizeof *ranges);
+}
+
+void hardware_filter_cover(struct hardware_filter *filter, struct address_range *ranges,
+			   size_t count, unsigned comparator_pairs)
+{
+	struct address_range cover[MOST_HARDWARE_RANGES + 1];
+	size_t used = 0;
+
+	if (count)
+		qsort(ranges, count, sizeof *ranges, compare_starts);
+	for (size_t i = 0; i < count && comparator_pairs; i++) {
+		if (used && ranges[i].start <= cover[used - 1].end)
+			cover[used - 1].end = MAX(cover[used - 1].end, ranges[i].end);
+		else
+			cover[used++] = ranges[i];
+		if (used > comparator_pairs)
+			join_closest(cover, used--);
+	}
+	filter->count = used;
+	memcpy(filter->ranges, cover, used * sizeof *cover);
+}
+
+bool hardware_filters_equal(const struct hardware_filter *one, const struct hardware_filter *other)
+{
+	return one->count == other->count &&
+	       memcmp(one->ranges, other->ranges, one->count * sizeof *one->ranges) == 0;
+}
+
+void hardware_filter_text(const struct hardware_filter *filter, char text[FILTER_TEXT_SIZE])
+{
+	size_t length = 0;
+
+	text[0] = '\0';
+	for (size_t i = 0; i < filter->count; i++) {
+		struct address_range range = filter->ranges[i];
+
+		length += snprintf(text + length, FILTER_TEXT_SIZE - length,
+				   "%sfilter 0x%" PRIx64 "/0x%" PRIx64, i ? " " : "", range.start,
+				   range.end - range.start);
+	}
+}

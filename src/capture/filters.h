@@ -1,0 +1,28 @@
+/* Address filters for the hardware. They only save bandwidth, so they may admit too much. */
+#ifndef CAPTURE_FILTERS_H
+#define CAPTURE_FILTERS_H
+
+#include "base/util.h"
+
+enum {
+	MOST_HARDWARE_RANGES = 8,
+	FILTER_TEXT_SIZE =
+		MOST_HARDWARE_RANGES * sizeof "filter 0x0123456789abcdef/0x0123456789abcdef ",
+};
+
+/* Sorted and disjoint. With no ranges, it admits everything. */
+struct hardware_filter {
+	size_t count;
+	struct address_range ranges[MOST_HARDWARE_RANGES];
+};
+
+/* Covers the ranges, which it reorders, with as little else as the comparators allow. */
+void hardware_filter_cover(struct hardware_filter *filter, struct address_range *ranges,
+			   size_t count, unsigned comparator_pairs);
+
+bool hardware_filters_equal(const struct hardware_filter *one, const struct hardware_filter *other);
+
+/* Writes it as PERF_EVENT_IOC_SET_FILTER takes it. */
+void hardware_filter_text(const struct hardware_filter *filter, char text[FILTER_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,148 @@
+/* Maps and reads a perf event's rings. */
+#include "capture/ring.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+	LEAST_RECORDS_SIZE = 32 << 10,
+	MOST_RECORDS_SIZE = 256 << 10,
+	BYTES_PER_RECORD_BYTE = 8,
+	/* More than any record of a fixed size, with a PERF_RECORD_LOST before it. */
+	ROOM_FOR_A_RECORD = 128,
+};
+
+static size_t records_size_for(size_t size)
+{
+	size_t least = MAX(LEAST_RECORDS_SIZE, sysconf(_SC_PAGESIZE));
+
+	return MAX(least, MIN(size / BYTES_PER_RECORD_BYTE, MOST_RECORDS_SIZE));
+}
+
+size_t ring_footprint(size_t size)
+{
+	return sysconf(_SC_PAGESIZE) + records_size_for(size) + size;
+}
+
+int ring_map(struct ring *ring, int fd, size_t size, bool traced, bool overwrites)
+{
+	size_t page_size = sysconf(_SC_PAGESIZE);
+	size_t records_size = records_size_for(size);
+	size_t first_size = page_size + records_size;
+	struct perf_event_mmap_page *page =
+		mmap(NULL, first_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *bytes = NULL;
+
+	if (page == MAP_FAILED)
+		return -errno;
+	if (traced) {
+		page->aux_offset = first_size;
+		page->aux_size = size;
+		/* The kernel overwrites a ring whose tail its reader cannot move. */
+		bytes = mmap(NULL, size, overwrites ? PROT_READ : PROT_READ | PROT_WRITE,
+			     MAP_SHARED, fd, first_size);
+	}
+	if (bytes == MAP_FAILED) {
+		int error = -errno;
+
+		munmap(page, first_size);
+		return error;
+	}
+	*ring = (struct ring){
+		.page = page,
+		.records = (uint8_t *)page + page_size,
+		.records_size = records_size,
+		.bytes = bytes,
+		.bytes_size = size,
+		.overwrites = overwrites,
+	};
+	return 0;
+}
+
+void ring_unmap(struct ring *ring)
+{
+	if (ring->bytes)
+		munmap((void *)ring->bytes, ring->bytes_size);
+	if (ring->page)
+		munmap(ring->page, sysconf(_SC_PAGESIZE) + ring->records_size);
+}
+
+static void copy_around(void *buffer, const uint8_t *circle, size_t circle_size, uint64_t position,
+			size_t size)
+{
+	size_t start = position & (circle_size - 1);
+	size_t first_part = MIN(size, circle_size - start);
+
+	memcpy(buffer, circle + start, first_part);
+	if (first_part < size)
+		memcpy((uint8_t *)buffer + first_part, circle, size - first_part);
+}
+
+static void copy_from_record(const struct ring *ring, size_t offset, void *buffer, size_t size)
+{
+	copy_around(buffer, ring->records, ring->records_size, ring->page->data_tail + offset,
+		    size);
+}
+
+static size_t records_waiting(const struct ring *ring)
+{
+	/* Acquire: the kernel writes a record before it moves the head. */
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->page->data_tail;
+}
+
+bool ring_peek(const struct ring *ring, struct record *record)
+{
+	if (!records_waiting(ring))
+		return false;
+	copy_from_record(ring, 0, &record->header, sizeof record->header);
+
+	size_t origin_offset = record->header.size - sizeof record->origin;
+
+	copy_from_record(ring, 0, record, MIN(origin_offset, offsetof(struct record, origin)));
+	copy_from_record(ring, origin_offset, &record->origin, sizeof record->origin);
+	return true;
+}
+
+void ring_skip(struct ring *ring, const struct record *record)
+{
+	/* Release: our reads finish before the kernel may write there again. */
+	__atomic_store_n(&ring->page->data_tail, ring->page->data_tail + record->header.size,
+			 __ATOMIC_RELEASE);
+}
+
+void ring_peek_path(const struct ring *ring, const struct record *record, char *path, size_t size)
+{
+	size_t length = MIN(record->header.size - sizeof *record, size - 1);
+
+	copy_from_record(ring, offsetof(struct record, origin), path, length);
+	path[length] = '\0';
+}
+
+bool ring_is_crowded(const struct ring *ring)
+{
+	return ring->records_size - records_waiting(ring) < ROOM_FOR_A_RECORD;
+}
+
+uint64_t ring_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+}
+
+uint64_t ring_tail(const struct ring *ring)
+{
+	return ring->page->aux_tail;
+}
+
+void ring_copy(const struct ring *ring, uint64_t position, void *buffer, size_t size)
+{
+	copy_around(buffer, ring->bytes, ring->bytes_size, position, size);
+}
+
+void ring_free_to(struct ring *ring, uint64_t position)
+{
+	__atomic_store_n(&ring->page->aux_tail, position, __ATOMIC_RELEASE);
+}

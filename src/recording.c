@@ -1,0 +1,333 @@
+/* Collects a region's slices, and gives them to the decoder as chunks. */
+#include "recording.h"
+
+#include "base/error.h"
+#include "capture/explain.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void lock(struct recording *recording)
+{
+	if (recording->mode == RECORDING_FOLLOWED)
+		pthread_mutex_lock(&recording->lock);
+}
+
+static void unlock(struct recording *recording)
+{
+	if (recording->mode == RECORDING_FOLLOWED) {
+		pthread_cond_signal(&recording->grown);
+		pthread_mutex_unlock(&recording->lock);
+	}
+}
+
+static struct piece *allocate_piece(struct recording *recording, size_t size)
+{
+	size_t footprint = roundup(sizeof(struct piece) + size, alignof(struct piece));
+	bool is_inline = footprint <= INLINE_ROOM - recording->inline_used;
+	struct piece *piece =
+		is_inline ? (struct piece *)&recording->inline_room[recording->inline_used]
+			  : malloc(footprint);
+
+	if (!piece)
+		return NULL;
+	*piece = (struct piece){.footprint = footprint, .is_inline = is_inline};
+	recording->inline_used += is_inline ? footprint : 0;
+	return piece;
+}
+
+void recording_append(struct recording *recording, const struct slice *slice,
+		      struct program *program, bool copy)
+{
+	struct piece *piece = allocate_piece(recording, copy ? slice->size : 0);
+
+	if (!piece) {
+		recording->out_of_memory = true;
+		return;
+	}
+	piece->slice = recording->last_slice = *slice;
+	piece->program = program_hold(program);
+	if (copy && slice->size) {
+		ring_copy(slice->ring, slice->position, piece + 1, slice->size);
+		piece->bytes = (uint8_t *)(piece + 1);
+	}
+	*(recording->last ? &recording->last->next : &recording->first) = piece;
+	recording->last = piece;
+	recording->footprint += piece->footprint;
+}
+
+void recording_drop_first(struct recording *recording)
+{
+	struct piece *piece = recording->first;
+
+	recording->first = piece->next;
+	if (!piece->next)
+		recording->last = NULL;
+	recording->footprint -= piece->footprint;
+	program_release(piece->program);
+	if (!piece->is_inline)
+		free(piece);
+}
+
+/* A loss that goes on is reported again and again. */
+static bool repeats_loss(const struct recording *recording, const struct slice *slice)
+{
+	const struct slice *last = &recording->last_slice;
+
+	return !slice->size && slice->lost_after == last->lost_after && slice->tid == last->tid &&
+	       (slice->lost_after != CSTRACE_GAP_UNTRACED_CPU || slice->cpu == last->cpu);
+}
+
+static void keep_slice(struct recording *recording, const struct slice *slice)
+{
+	struct slice loss;
+
+	if (recording->mode != RECORDING_FLIGHT &&
+	    recording->footprint + slice->size > recording->limit) {
+		recording->reached_limit = true;
+		if (!recording->last_slice.size && recording->last_slice.lost_after)
+			return;
+		loss = (struct slice){.pid = slice->pid,
+				      .tid = slice->tid,
+				      .cpu = slice->cpu,
+				      .lost_after = CSTRACE_GAP_BUFFER_FULL};
+		slice = &loss;
+	}
+	if (repeats_loss(recording, slice))
+		return;
+	if (recording->mode == RECORDING_FLIGHT)
+		flight_append(recording, slice);
+	else if (recording->mode == RECORDING_KEPT || recording->has_reader)
+		recording_append(recording, slice, recording->program, true);
+}
+
+static void take_slice(struct consumer *consumer, const struct slice *slice)
+{
+	struct recording *recording = CONTAINER_OF(consumer, struct recording, region.consumer);
+
+	if (recording->pid && slice->pid && slice->pid != recording->pid)
+		return;
+	lock(recording);
+	keep_slice(recording, slice);
+	unlock(recording);
+	if (recording->program != recording->later_program)
+		recording_set_program(recording, recording->later_program);
+}
+
+static void take_mapping(struct consumer *consumer, struct address_range range, uint64_t offset,
+			 const char *path)
+{
+	recording_map_file(CONTAINER_OF(consumer, struct recording, region.consumer), range, offset,
+			   path);
+}
+
+static void start(struct region *region, struct units *units, int tid)
+{
+	struct recording *recording = recording_of(region);
+
+	lock(recording);
+	recording->units = units_hold(units);
+	if (units->setup->flags & CSTRACE_ALL_THREADS) {
+		recording->pid = getpid(); /* before Linux 5.13, forked children are traced too */
+		recording->trace.markers.tid = tid;
+	}
+	unlock(recording);
+}
+
+static void stop(struct region *region)
+{
+	if (recording_of(region)->mode == RECORDING_FLIGHT)
+		flight_land(recording_of(region));
+}
+
+static void destroy(struct recording *recording)
+{
+	while (recording->first)
+		recording_drop_first(recording);
+	for (size_t i = 0; i < recording->retired_count; i++)
+		program_release(recording->retired[i]);
+	free(recording->retired);
+	program_release(recording->program);
+	program_release(recording->later_program);
+	units_release(recording->units);
+	free(recording);
+}
+
+/* `role` is `has_writer` or `has_reader`. The last of them to leave frees the recording. */
+static void leave(struct recording *recording, bool *role)
+{
+	lock(recording);
+	*role = false;
+
+	bool is_last = !recording->has_writer && !recording->has_reader;
+
+	unlock(recording);
+	if (is_last)
+		destroy(recording);
+}
+
+static void abandon(struct region *region, bool in_child)
+{
+	struct recording *recording = recording_of(region);
+
+	/* A reader that held the lock did not come through the fork. */
+	if (in_child) {
+		recording->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+		recording->grown = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	}
+	leave(recording, &recording->has_writer);
+}
+
+int recording_finish(struct recording *recording, struct cstrace_trace **trace)
+{
+	int error = 0;
+
+	if (recording->out_of_memory)
+		error = fail(ENOMEM, "out of memory for the trace; set a lower trace_limit");
+	else if (trace && recording->mode == RECORDING_FOLLOWED)
+		error = fail(EINVAL, "the region has ended, but cstrace_follow() has already given "
+				     "its trace; pass NULL to cstrace_end()");
+	if (trace && !error) {
+		recording->has_reader = true;
+		*trace = &recording->trace;
+	}
+	leave(recording, &recording->has_writer);
+	return error;
+}
+
+static struct recording *recording_of_trace(const struct cstrace_trace *trace)
+{
+	return CONTAINER_OF(trace, struct recording, trace);
+}
+
+/* Frees the piece that the reader of a followed recording has finished with. */
+static int retire_current(struct recording *recording)
+{
+	struct program *program = recording->current->program;
+	size_t count = recording->retired_count;
+
+	if (!count || recording->retired[count - 1] != program) {
+		if (RESERVE(recording->retired, recording->retired_capacity, count + 1))
+			return -ENOMEM;
+		recording->retired[recording->retired_count++] = program_hold(program);
+	}
+	recording_drop_first(recording);
+	recording->current = NULL;
+	return 0;
+}
+
+static int wait_for_piece(struct recording *recording, struct piece **piece)
+{
+	lock(recording);
+
+	int error = recording->current ? retire_current(recording) : 0;
+
+	while (!error && !recording->first && recording->has_writer)
+		pthread_cond_wait(&recording->grown, &recording->lock);
+	*piece = recording->first;
+	unlock(recording);
+	if (!error && recording->out_of_memory)
+		return fail(ENOMEM, "out of memory for the trace; set a lower trace_limit");
+	return error;
+}
+
+static int next_chunk(struct cstrace_trace *trace, size_t lane, struct chunk *chunk)
+{
+	struct recording *recording = recording_of_trace(trace);
+	struct piece *piece;
+
+	(void)lane;
+	if (recording->mode == RECORDING_FOLLOWED) {
+		int error = wait_for_piece(recording, &piece);
+
+		if (error)
+			return error;
+	} else {
+		piece = recording->current ? recording->current->next : recording->first;
+	}
+	if (!piece)
+		return 0;
+	recording->current = piece;
+
+	const struct slice *slice = &piece->slice;
+
+	*chunk = (struct chunk){
+		.bytes = piece->bytes,
+		.size = slice->size,
+		.unit = slice->unit,
+		.runner = {piece->program, slice->pid, slice->tid},
+		.cpu = slice->cpu,
+		.formatted = slice->formatted,
+		.continues = slice->continues && !piece->wrapped,
+		.wrapped = piece->wrapped,
+		.lost_before = piece->wrapped ? 0 : slice->lost_before,
+		.lost_after = slice->lost_after,
+		.loss_value = slice->lost_after == CSTRACE_GAP_UNTRACED_CPU ? slice->cpu : 0,
+	};
+	return 1;
+}
+
+static int rewind_recording(struct cstrace_trace *trace)
+{
+	struct recording *recording = recording_of_trace(trace);
+
+	if (recording->mode == RECORDING_FOLLOWED && recording->retired_count)
+		return fail(ESPIPE, "a followed trace frees its bytes as it is read, and so cannot "
+				    "be rewound; save it to a file instead");
+	recording->current = NULL;
+	return 0;
+}
+
+static const char *explain(const struct cstrace_trace *trace, const struct cstrace_branch *gap)
+{
+	struct recording *recording = recording_of_trace(trace);
+
+	lock(recording);
+
+	const struct units *units = recording->units;
+	bool reached_limit = recording->reached_limit;
+
+	unlock(recording);
+	if (gap->detail == CSTRACE_GAP_BUFFER_FULL && reached_limit)
+		return "the trace reached its trace_limit; raise that, add filters, or read it "
+		       "with "
+		       "cstrace_follow() as fast as it is made";
+	return units ? explain_loss(units->setup, gap->detail, gap->to) : NULL;
+}
+
+static void free_trace(struct cstrace_trace *trace)
+{
+	struct recording *recording = recording_of_trace(trace);
+
+	leave(recording, &recording->has_reader);
+}
+
+static const struct source live_source = {
+	.next_chunk = next_chunk,
+	.rewind = rewind_recording,
+	.explain = explain,
+	.free = free_trace,
+};
+
+struct recording *recording_new(const void *owner, enum recording_mode mode, size_t limit)
+{
+	struct recording *recording = malloc(sizeof *recording);
+
+	if (!recording)
+		return NULL;
+	memset(recording, 0, offsetof(struct recording, inline_room));
+	recording->trace = (struct cstrace_trace){
+		.source = &live_source, .lanes = 1, .markers = {.start = true, .end = true}};
+	recording->region = (struct region){.consumer = {take_slice, take_mapping},
+					    .owner = owner,
+					    .start = start,
+					    .stop = stop,
+					    .abandon = abandon};
+	recording->mode = mode;
+	recording->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	recording->grown = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	recording->has_writer = true;
+	recording->limit = limit;
+	return recording;
+}

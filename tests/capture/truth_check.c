@@ -1,0 +1,121 @@
+/* Compares a trace with the board's own record of what it executed. */
+#include "capture/truth_check.h"
+
+#include "truth.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+	BATCH_SIZE = 256,
+	INSTRUCTION_SIZE = 4,
+};
+
+struct records read_all(struct cstrace_trace *trace)
+{
+	struct records records = {0};
+	size_t capacity = 0;
+
+	for (ssize_t count = 1; count; records.count += count) {
+		if (records.count + BATCH_SIZE > capacity) {
+			capacity = 2 * capacity + BATCH_SIZE;
+			records.at = reallocarray(records.at, capacity, sizeof *records.at);
+			assert_non_null(records.at);
+		}
+		assert_ok(count = cstrace_read(trace, records.at + records.count, BATCH_SIZE));
+	}
+	return records;
+}
+
+struct call {
+	void (*function)(void *);
+};
+
+static void call_with_truth(void *argument)
+{
+	void (*function)(void *) = ((struct call *)argument)->function;
+
+	board_truth_start();
+	function(NULL);
+	board_truth_stop();
+}
+
+static uint64_t instructions_within(const struct board_branch *entry, filter_model *model)
+{
+	uint64_t end = entry->from + (entry->kind <= BOARD_SYSTEM_CALL ? INSTRUCTION_SIZE : 0);
+	uint64_t count = 0;
+
+	for (uint64_t back = 1; back <= entry->instructions; back++)
+		count += !model || model(end - back * INSTRUCTION_SIZE);
+	return count;
+}
+
+/* The next branch, given the instructions of the breaks before it too. */
+static bool next_branch(struct cstrace_trace *trace, struct cstrace_branch *branch)
+{
+	uint32_t instructions = 0;
+
+	for (ssize_t count; (count = cstrace_read(trace, branch, 1));) {
+		assert_ok(count);
+		if (branch->kind == CSTRACE_GAP)
+			fail_msg("gap: %s", cstrace_explain_gap(trace, branch));
+		instructions = branch->instructions += instructions;
+		if (cstrace_is_branch(branch))
+			return true;
+	}
+	return false;
+}
+
+static void assert_same(const struct cstrace_branch *branch, const struct board_branch *entry,
+			size_t index)
+{
+	static const uint8_t kinds[] = {
+		[BOARD_CONDITIONAL] = CSTRACE_CONDITIONAL,
+		[BOARD_JUMP] = CSTRACE_JUMP,
+		[BOARD_CALL] = CSTRACE_CALL,
+		[BOARD_INDIRECT_JUMP] = CSTRACE_INDIRECT_JUMP,
+		[BOARD_INDIRECT_CALL] = CSTRACE_INDIRECT_CALL,
+		[BOARD_RETURN] = CSTRACE_RETURN,
+	};
+
+	if (branch->from != entry->from || branch->to != entry->to ||
+	    branch->kind != kinds[entry->kind] || branch->taken != entry->taken)
+		fail_msg("branch %zu is %s %" PRIx64 " -> %" PRIx64 ", but %s %" PRIx64
+			 " -> %" PRIx64 " executed",
+			 index, cstrace_kind_name(branch->kind), branch->from, branch->to,
+			 cstrace_kind_name(kinds[entry->kind]), entry->from, entry->to);
+}
+
+size_t assert_trace_is_true(struct cstrace *tracer, void (*function)(void *), filter_model *model)
+{
+	struct cstrace_trace *trace;
+	struct cstrace_branch branch;
+	uint64_t instructions = 0;
+	size_t count = 0;
+
+	assert_ok(cstrace_call(tracer, call_with_truth, &(struct call){function}, &trace));
+
+	size_t entry_count = board_truth_counts().entries;
+	struct board_branch *entries = calloc(entry_count, sizeof *entries);
+
+	assert_int_equal(board_truth_read(entries, entry_count), entry_count);
+	for (const struct board_branch *entry = entries; entry < entries + entry_count; entry++) {
+		instructions += instructions_within(entry, model);
+		if (entry->kind > BOARD_RETURN || (model && !model(entry->from)))
+			continue;
+		assert_true(next_branch(trace, &branch));
+		assert_same(&branch, entry, count);
+		/* With no filters, the trace starts a little before the truth and ends after. */
+		if (model || count)
+			assert_int_equal(branch.instructions, instructions);
+		instructions = 0;
+		count++;
+	}
+	if (!model)
+		assert_true(next_branch(trace, &branch) && branch.kind == CSTRACE_RETURN);
+	assert_false(next_branch(trace, &branch));
+	assert_true(count > 0);
+	free(entries);
+	cstrace_trace_free(trace);
+	return count;
+}
