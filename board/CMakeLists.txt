@@ -17,9 +17,9 @@ add_library(board_plugin MODULE
 	plugin/tracer.c plugin/view.c)
 target_link_libraries(board_plugin PRIVATE Threads::Threads)
 # It runs once for every branch that the guest executes.
-target_compile_options(board_plugin PRIVATE -O2)
-set_target_properties(board_plugin PROPERTIES
-	OUTPUT_NAME plugin C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ON)
+target_compile_options(board_plugin PRIVATE -O2 $<$<C_COMPILER_ID:GNU>:-flto>)
+target_link_options(board_plugin PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
+set_target_properties(board_plugin PROPERTIES OUTPUT_NAME plugin C_VISIBILITY_PRESET hidden)
 
 add_library(board_owner MODULE host/owner.c)
 set_target_properties(board_owner PROPERTIES OUTPUT_NAME owner)

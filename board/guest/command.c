@@ -92,7 +92,9 @@ static void become_user(void)
 static _Noreturn void execute(const struct job *job, struct command *command)
 {
 	char *strings = command->strings;
+	const char *folder = strings;
 	char **writable = take_strings(&strings, command->writable_count);
+	const char *program = strings;
 	char **arguments = take_strings(&strings, command->argument_count);
 	sigset_t none;
 
@@ -108,16 +110,16 @@ static _Noreturn void execute(const struct job *job, struct command *command)
 	if (command->streams[STDIN_FILENO] == STREAM_TERMINAL)
 		ioctl(STDIN_FILENO, TIOCSCTTY, 0);
 	enter_host_files(writable);
-	must(chdir(writable[0]), writable[0]);
+	must(chdir(folder), folder);
 	umask(command->umask);
 	if (!command->as_root)
 		become_user();
 
 	board_tell(BOARD_BEGIN_COMMAND, 0);
-	execvp(arguments[0], arguments);
+	execvp(program, arguments);
 	if (errno == ENOEXEC)
-		errx(EXIT_CANNOT_RUN, "%s: not an arm64 program", arguments[0]);
-	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", arguments[0]);
+		errx(EXIT_CANNOT_RUN, "%s: not an arm64 program", program);
+	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", program);
 }
 
 /* Returns whether there may be more at once. */

@@ -71,6 +71,7 @@ static void print_entry(const struct record *record, const struct board_branch *
 		[BOARD_TRAP] = "trap",
 		[BOARD_FAULT] = "fault",
 		[BOARD_INTERRUPT] = "interrupt",
+		[BOARD_STOP] = "stop",
 	};
 
 	fprintf(record->file, "%" PRIu32 " %s %" PRIx64 " %" PRIx64 " %d %" PRIu32 "\n",
@@ -135,6 +136,8 @@ void record_branch(struct record *record, enum board_kind kind, uint64_t from, u
 	count_up_to(record, from + INSTRUCTION_SIZE);
 	record->counts.branches++;
 	record->position = to;
+	if (record->mode == BOARD_MARK_COUNT)
+		return;
 	add_entry(record,
 		  (struct board_branch){.from = from, .to = to, .kind = kind, .taken = taken});
 }

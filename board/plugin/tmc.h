@@ -23,10 +23,10 @@ struct tmc {
 	unsigned index;
 	struct tmc *next; /* what an ETF feeds when it acts as a link */
 
-	enum tmc_state state;
 	struct formatter formatter;
 	uint8_t burst[TMC_BURST_SIZE]; /* frames that have yet to reach the buffer */
 	unsigned burst_size;
+	enum tmc_state state;
 
 	uint8_t *buffer;
 	uint32_t base; /* what the pointer registers hold at the buffer's start */
