@@ -14,3 +14,19 @@ file(GLOB synthetic_sources CONFIGURE_DEPENDS synthetic/*.c)
 add_library(synthetic_trace STATIC ${synthetic_sources})
 target_include_directories(synthetic_trace PUBLIC
 	${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+
+add_library(sample_decoding STATIC decoding.c sample_source.c)
+target_link_libraries(sample_decoding PUBLIC synthetic_trace cstrace_checked)
+add_library(packet_notation STATIC notation.c notation_trace.c statement.c)
+target_link_libraries(packet_notation PUBLIC sample_decoding)
+target_compile_definitions(packet_notation PRIVATE
+	CASE_FILES="${CMAKE_CURRENT_SOURCE_DIR}/cases/*.txt")
+
+cstrace_add_test(decode_cases test_cases.c)
+target_link_libraries(test_decode_cases PRIVATE packet_notation)
+
+cstrace_add_test(decode_properties test_properties.c)
+target_link_libraries(test_decode_properties PRIVATE sample_decoding opencsd_peer)
+
+cstrace_add_test(decode_stream test_stream.c)
+target_link_libraries(test_decode_stream PRIVATE packet_notation)

@@ -177,6 +177,15 @@ void etm4_put_exception(struct packet_writer *writer, unsigned type, struct spot
 	etm4_put_address(writer, return_to);
 }
 
+/* An exception whose address is unknown, which the history remembers as 0. */
+void ete_put_transaction_failure(struct packet_writer *writer)
+{
+	put_byte(writer->out, 0x06);
+	put_byte(writer->out, 0x18 << 1 | 0x01);
+	put_byte(writer->out, ETM4_IGNORE);
+	remember(writer, (struct spot){0});
+}
+
 void etm4_put_q(struct packet_writer *writer, unsigned count, const struct spot *next)
 {
 	if (next)

@@ -148,7 +148,7 @@ void generate(struct generated *trace, const struct toy *toy, const struct encod
 			    &encoding->features, variety);
 	tracer->writer.cycle_threshold = 4 + roll(variety, 300);
 	tracer->quirks = encoding->quirks ? &tracer->dice : NULL;
-	tracer->time = roll(variety, UINT64_MAX - (1ULL << 48)) >> roll(variety, 32);
+	tracer->time = roll(variety, 1ULL << (62 - roll(variety, 32)));
 
 	for (size_t i = 0; i < toy->steps.count; i++) {
 		const struct toy_step *step = &toy->steps.items[i];

@@ -84,6 +84,7 @@ void etm4_put_cancel(struct packet_writer *writer, const char *atoms, unsigned c
 
 /* `cycles` is at least the threshold. */
 void etm4_put_cycles(struct packet_writer *writer, unsigned cycles, unsigned commits);
+void ete_put_transaction_failure(struct packet_writer *writer);
 void etm4_put_discard(struct packet_writer *writer);
 void etm4_put_overflow(struct packet_writer *writer);
 

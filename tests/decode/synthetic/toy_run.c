@@ -48,8 +48,6 @@ static const struct toy_instruction *take(struct core *core, const struct toy_in
 		core->stack[core->depth++] = branch + 1;
 	}
 	switch (branch->form->role) {
-	case CSTRACE_INDIRECT_CALL:
-		return any_entry(core);
 	case CSTRACE_INDIRECT_JUMP:
 		return once_in(core->dice, 4)
 			       ? any_entry(core)
@@ -60,7 +58,7 @@ static const struct toy_instruction *take(struct core *core, const struct toy_in
 		core->interrupted = NULL;
 		return interrupted ? interrupted : any_entry(core);
 	default:
-		return branch->target;
+		return branch->target ? branch->target : any_entry(core);
 	}
 }
 
