@@ -1,0 +1,80 @@
+/* Takes any bytes as frames, and also as one ID's data to be put into frames and got back. */
+#include "decode/frames.h"
+#include "decode/synthetic/formatter.h"
+#include "decode/synthetic/sample.h"
+#include "fuzzer.h"
+
+#include <string.h>
+
+enum {
+	BARRIER_MARK = 0xba
+};
+
+/* A barrier is marked in the result, so that its place is compared too. */
+static byte_list unpack(const byte_list *frames, size_t piece_size, size_t room)
+{
+	uint8_t *output = calloc(room, 1); /* exact, so that ASan sees an overrun */
+	struct deframer deframer;
+	byte_list result = {0};
+
+	deframer_start(&deframer, SAMPLE_TRACE_ID);
+	for (size_t done = 0, size; done < frames->count; done += size) {
+		size = MIN(piece_size, frames->count - done);
+
+		uint8_t *piece = memcpy(malloc(size), frames->items + done, size);
+
+		for (const uint8_t *input = piece; input < piece + size;) {
+			uint8_t *end =
+				deframe(&deframer, &input, piece + size, output, output + room);
+
+			for (const uint8_t *byte = output; byte < end; byte++)
+				put_byte(&result, *byte);
+			if (deframer.at_barrier)
+				put_byte(&result, BARRIER_MARK);
+		}
+		free(piece);
+	}
+	free(output);
+	return result;
+}
+
+static void require_unpacks_to(const byte_list *frames, const byte_list *expected,
+			       struct dice *dice)
+{
+	size_t piece_size = 1 + roll(dice, 3 * FRAME_SIZE);
+	byte_list actual = unpack(frames, piece_size, FRAME_SIZE + roll(dice, 3 * FRAME_SIZE));
+
+	REQUIRE(actual.count == expected->count);
+	REQUIRE(!actual.count || !memcmp(actual.items, expected->items, actual.count));
+	free(actual.items);
+}
+
+static uint64_t count_own_bytes(const byte_list *frames)
+{
+	uint64_t bytes_by_id[TRACE_IDS] = {0};
+
+	frames_census(frames->items, frames->count, bytes_by_id);
+	return bytes_by_id[SAMPLE_TRACE_ID];
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (!size)
+		return 0;
+
+	const byte_list input = {.items = (uint8_t *)data, .count = size};
+	struct dice dice = {size << 8 | data[size - 1]};
+	byte_list whole = unpack(&input, size, size + FRAME_SIZE), frames = {0};
+
+	require_unpacks_to(&input, &whole, &dice);
+	REQUIRE(count_own_bytes(&input) <= whole.count);
+
+	put_frames(&frames, &input, SAMPLE_TRACE_ID, &dice);
+	scatter_frame_syncs(&frames, &dice);
+	require_unpacks_to(&frames, &input, &dice);
+	REQUIRE(count_own_bytes(&frames) == size);
+
+	free(whole.items);
+	free(frames.items);
+	return 0;
+}
