@@ -32,9 +32,16 @@ static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
 		push_return(stride->returns, location_after(&stride->blocks[way / 2]));
 }
 
-static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t way)
+static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
 {
-	struct way link = stride->ways[way];
+	/* The walk is as fast as the chain of loads from block to block. Hiding this sum from the
+	 * compiler keeps it off that chain. */
+	const struct way *side = stride->ways + taken;
+
+	__asm__("" : "+r"(side));
+
+	struct way link = side[stride->block];
+	size_t way = stride->block + taken;
 
 	if (UNLIKELY(link.next < FIRST_BLOCK))
 		return false;
@@ -69,8 +76,8 @@ static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint6
 }
 
 /* An indirect branch with no address before the next atom went where the return stack says. */
-static ALWAYS_INLINE bool take_predicted(struct stride *stride, size_t way, uint64_t atoms)
-{
+static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms) {
+size_t way = stride->block + (atoms & 1);
 	return stride->has_return_stack && stride->ways[way].next == WAY_INDIRECT &&
 	       atoms >> 1 != NO_ATOMS && stride->returns->depth &&
 	       take_indirect(stride, way, top_return(stride->returns), true);
@@ -84,9 +91,7 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 
 	/* The atom that owns the address is left out, so that the loop's end is known early. */
 	for (uint64_t last = has_address ? 3 : NO_ATOMS; atoms > last; atoms >>= 1) {
-		size_t way = stride->block + (atoms & 1);
-
-		if (!take_direct(stride, way) && !take_predicted(stride, way, atoms)) {
+		if (!take_direct(stride, atoms & 1) && !take_predicted(stride, atoms)) {
 			element->atoms = atoms;
 			return false;
 		}
@@ -97,7 +102,7 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 		if (LIKELY(stride->ways[way].next == WAY_INDIRECT)) {
 			if (LIKELY(take_indirect(stride, way, element->value, false)))
 				return true;
-		} else if (take_direct(stride, way)) { /* branch broadcast, or a sync */
+		} else if (take_direct(stride, atoms & 1)) { /* branch broadcast, or a sync */
 			atoms = NO_ATOMS;
 			if (stride->blocks[stride->block / 2].location == element->value)
 				return true;
