@@ -32,7 +32,8 @@ static bool read_address(const struct parser *parser, struct cursor *cursor, uns
 
 	if (!format->packet_size)
 		return false;
-	*address = expand_address(format, format->t32, cursor->at, parser->history.addresses);
+	*address = expand_address(format, format->t32, cursor->at, parser->history.addresses,
+				  parser->history.newest_address);
 	cursor->at += format->packet_size - 1;
 	return true;
 }
@@ -43,7 +44,7 @@ static void use_address(struct parser *parser, uint64_t address)
 	struct packet_history *history = &parser->history;
 	struct element event = history->awaiting_address;
 
-	remember_address(history->addresses, address);
+	remember_address(history->addresses, &history->newest_address, address);
 	history->awaiting_address.kind = ELEMENT_ATOMS;
 	history->sync_position = -1;
 	if (!history->started)
@@ -458,6 +459,8 @@ static const uint8_t *parse_common(struct parser *parser, const uint8_t *at, con
 	struct queue *queue = &parser->queue;
 	struct element *element = queue->end;
 	uint64_t atoms = queue->loose_atoms, count = queue->loose_count, queued = 0;
+	uint64_t *addresses = parser->history.addresses;
+	size_t newest = parser->history.newest_address;
 
 	if (!parser->history.started || is_awaiting_address(parser))
 		return at;
@@ -470,28 +473,29 @@ static const uint8_t *parse_common(struct parser *parser, const uint8_t *at, con
 			header = *++at;
 		}
 
-		size_t form = header - FIRST_ADDRESS_HEADER;
-		const struct address_format *format =
-			address_format(form % ADDRESS_HEADERS, at + 1);
+		size_t size = common_address_sizes[header][at[1] >> 7];
 
-		if (LIKELY(form < ADDRESS_HEADERS && count && format->packet_size && !format->t32 &&
-			   at + format->packet_size <= end)) {
-			element->value =
-				expand_address(format, false, at + 1, parser->history.addresses);
-			remember_address(parser->history.addresses, element->value);
+		if (LIKELY(size && count && at + size <= end)) {
+			uint64_t address = expand_address(
+				address_format(header - FIRST_ADDRESS_HEADER, at + 1), false,
+				at + 1, addresses, newest);
+
+			remember_address(addresses, &newest, address);
+			element->value = address;
 			element->kind = ELEMENT_ADDRESS;
-			at += format->packet_size;
+			element->speculative = false;
+			at += size;
 		} else if (count > MOST_LOOSE_ATOMS) {
 			element->kind = ELEMENT_ATOMS;
+			element->speculative = false;
 		} else {
 			break;
 		}
-		element->atoms = atoms | 1ULL << count;
-		element->speculative = false;
-		element++;
+		element++->atoms = atoms | 1ULL << count;
 		queued += count;
 		atoms = count = 0;
 	}
+	parser->history.newest_address = newest;
 	queue->end = element;
 	queue->queued += queued;
 	queue->loose_atoms = atoms;

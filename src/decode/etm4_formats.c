@@ -40,4 +40,8 @@ const struct address_format address_formats[ADDRESS_HEADERS][2] = {
 	[0xe] = {LONG(8, true), LONG(8, true)},
 };
 
+const uint8_t common_address_sizes[256][2] = {
+	[0x90 ... 0x92] = {1, 1}, [0x95] = {2, 3}, [0x9a] = {5, 5}, [0x9d] = {9, 9},
+};
+
 /* clang-format on */

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#pragma GCC visibility push(hidden) /* so that the tables are reached without the GOT */
+
 enum {
 	FIRST_ATOM_HEADER = 0xc0,
 	FIRST_ADDRESS_HEADER = 0x90,
@@ -33,7 +35,10 @@ struct address_format {
 /* By the low bits of a target address header, then by the top bit of the byte after it. */
 extern const struct address_format address_formats[ADDRESS_HEADERS][2];
 
-static ALWAYS_INLINE const struct address_format *address_format(unsigned form,
+/* By header, then likewise: the size of a packet that holds only an A64 or A32 address, or 0. */
+extern const uint8_t common_address_sizes[256][2];
+
+static ALWAYS_INLINE const struct address_format *address_format(size_t form,
 								 const uint8_t *payload)
 {
 	return &address_formats[form][*payload >> 7];
@@ -41,20 +46,21 @@ static ALWAYS_INLINE const struct address_format *address_format(unsigned form,
 
 /* Reads eight bytes, whatever the packet's size. T32 addresses get their low bit set. */
 static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format, bool t32,
-					     const uint8_t *payload, const uint64_t history[3])
+					     const uint8_t *payload, const uint64_t addresses[4],
+					     size_t newest)
 {
 	uint64_t word;
 
 	memcpy(&word, payload, sizeof word);
-	return (history[format->age] & format->kept) | (word & format->upper) |
+	return (addresses[(newest - format->age) % 4] & format->kept) | (word & format->upper) |
 	       (word & format->second) << (1 - t32) | (word & format->first) << (2 - t32) | t32;
 }
 
-static ALWAYS_INLINE void remember_address(uint64_t history[3], uint64_t address)
+static ALWAYS_INLINE void remember_address(uint64_t addresses[4], size_t *newest, uint64_t address)
 {
-	history[2] = history[1];
-	history[1] = history[0];
-	history[0] = address;
+	addresses[++*newest % 4] = address;
 }
+
+#pragma GCC visibility pop
 
 #endif

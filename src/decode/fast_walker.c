@@ -76,8 +76,9 @@ static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint6
 }
 
 /* An indirect branch with no address before the next atom went where the return stack says. */
-static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms) {
-size_t way = stride->block + (atoms & 1);
+static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms)
+{
+	size_t way = stride->block + (atoms & 1);
 	return stride->has_return_stack && stride->ways[way].next == WAY_INDIRECT &&
 	       atoms >> 1 != NO_ATOMS && stride->returns->depth &&
 	       take_indirect(stride, way, top_return(stride->returns), true);

@@ -73,7 +73,8 @@ extern const struct protocol etm4_protocol, etm3_protocol, ptm_protocol;
 
 /* What a packet is compressed against, and what it left for the next to complete. */
 struct packet_history {
-	uint64_t addresses[3];
+	uint64_t addresses[4]; /* a ring, in ETMv4; the others keep only the first */
+	size_t newest_address;
 	uint64_t timestamp;
 	struct element context;
 	struct element awaiting_address; /* of kind ATOMS if there is none */

@@ -100,7 +100,10 @@ static inline void emit_cycles(struct output *output, uint64_t cycles)
 /* Counters stop at 255, so that a busy edge never looks idle. */
 static inline void count_hit(uint8_t *counter)
 {
-	*counter += *counter != UINT8_MAX;
+	uint8_t hits;
+	bool wrapped = __builtin_add_overflow(*counter, 1, &hits);
+
+	*counter = hits - wrapped;
 }
 
 #endif
