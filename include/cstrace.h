@@ -6,6 +6,7 @@
 
 #include <cstrace/coverage.h>
 #include <cstrace/file.h>
+#include <cstrace/profile.h>
 #include <cstrace/stream.h>
 #include <cstrace/symbols.h>
 #include <cstrace/trace.h>

@@ -29,7 +29,7 @@ static int compare_starts(const void *left, const void *right)
 {
 	const struct indexed_die *a = left, *b = right;
 
-	return (a->range.start > b->range.start) - (a->range.start < b->range.start);
+	return ORDER(a->range.start, b->range.start);
 }
 
 static void sort_index(struct die_index *index)

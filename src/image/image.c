@@ -312,6 +312,16 @@ uint64_t image_fingerprint(struct image *image)
 	return image->fingerprint;
 }
 
+enum code_role image_role(const struct image *image, uint64_t offset)
+{
+	if (image->is_loader)
+		return CODE_LOADER;
+	for (size_t i = 0; i < image->plt_count; i++)
+		if (range_holds(image->plts[i], offset))
+			return CODE_PLT;
+	return CODE_ORDINARY;
+}
+
 const struct segment *image_segments(const struct image *image, size_t *count)
 {
 	*count = image->segment_count;

@@ -43,6 +43,14 @@ uint64_t image_fingerprint(struct image *image);
 /* The last part of the image's name. */
 const char *image_short_name(const struct image *image);
 
+enum code_role {
+	CODE_ORDINARY,
+	CODE_PLT,
+	CODE_LOADER, /* the dynamic loader */
+};
+
+enum code_role image_role(const struct image *image, uint64_t offset);
+
 /* The part of an ELF file that one program header loads. */
 struct segment {
 	uint64_t link_address;

@@ -25,7 +25,7 @@ static int compare_slots(const void *left, const void *right)
 {
 	const struct slot *a = left, *b = right;
 
-	return (a->address > b->address) - (a->address < b->address);
+	return ORDER(a->address, b->address);
 }
 
 static const char *ifunc_name(const struct image *image, const struct symbol_list *known,

@@ -251,12 +251,6 @@ enum code_role space_role(const struct space *space, uint64_t address)
 {
 	const struct mapping *mapping = space_find(space, address);
 
-	if (!mapping)
-		return CODE_ORDINARY;
-	if (mapping->image->is_loader)
-		return CODE_LOADER;
-	for (size_t i = 0; i < mapping->image->plt_count; i++)
-		if (range_holds(mapping->image->plts[i], mapping_offset(mapping, address)))
-			return CODE_PLT;
-	return CODE_ORDINARY;
+	return mapping ? image_role(mapping->image, mapping_offset(mapping, address))
+		       : CODE_ORDINARY;
 }

@@ -57,12 +57,6 @@ static inline uint64_t mapping_address(const struct mapping *mapping, uint64_t o
  * process its image is loaded. */
 uint64_t space_identity(const struct space *space, uint64_t address);
 
-enum code_role {
-	CODE_ORDINARY,
-	CODE_PLT,
-	CODE_LOADER, /* the dynamic loader */
-};
-
 enum code_role space_role(const struct space *space, uint64_t address);
 
 #endif

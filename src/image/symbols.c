@@ -48,8 +48,6 @@ int image_add_symbol(struct image *image, uint64_t offset, uint64_t size, const 
 	return fail_no_memory();
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* Of aliases, prefers the one that a programmer would write. */
 static int compare_symbols(const void *left, const void *right)
 {

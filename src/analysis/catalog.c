@@ -1,0 +1,196 @@
+/* Turns addresses into modules, places and functions. */
+#include "analysis/catalog.h"
+
+#include "base/error.h"
+#include "image/lines.h"
+#include "image/lookup.h"
+#include "image/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The offsets that stand for the functions without a symbol. */
+#define UNNAMED_CODE UINT64_MAX
+#define UNNAMED_PLT (UINT64_MAX - 1)
+
+void catalog_init(struct catalog *catalog)
+{
+	catalog->modules = TABLE_OF(struct module);
+	catalog->functions = TABLE_OF(struct function);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->functions.count; i++)
+		free(((struct function *)catalog->functions.items[i])->name);
+	for (size_t i = 0; i < catalog->modules.count; i++)
+		image_release(((struct module *)catalog->modules.items[i])->image);
+	table_clear(&catalog->functions);
+	table_clear(&catalog->modules);
+}
+
+struct module *catalog_module(struct catalog *catalog, struct image *image)
+{
+	uint64_t key = image ? image_fingerprint(image) : 0;
+	size_t known = catalog->modules.count;
+	struct module *module = table_get(&catalog->modules, &key);
+
+	if (catalog->modules.count > known) {
+		module->number = known;
+		module->image = image ? image_hold(image) : NULL;
+		module->is_system = image && is_system_library(image);
+	}
+	return module;
+}
+
+struct place catalog_place(struct catalog *catalog, const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+
+	return (struct place){catalog_module(catalog, mapping ? mapping->image : NULL),
+			      mapping ? mapping_offset(mapping, address) : address};
+}
+
+static size_t symbols_between(struct image *image, uint64_t start, uint64_t end,
+			      const struct symbol **symbols)
+{
+	size_t count;
+
+	if (!image || start >= end ||
+	    mapping_symbols(&(struct mapping){{start, end}, image, start}, symbols, &count) < 0)
+		return 0;
+	return count;
+}
+
+uint64_t next_symbol_start(struct place place, uint64_t end)
+{
+	const struct symbol *symbols;
+
+	return symbols_between(place.module->image, place.offset + 1, end, &symbols)
+		       ? symbols[0].offset
+		       : end;
+}
+
+const struct symbol *symbol_at(struct place place)
+{
+	return place.module->image ? image_symbol_at(place.module->image, place.offset) : NULL;
+}
+
+static const struct symbol *owner_of_cold_part(struct image *image, const struct symbol *part)
+{
+	const char *suffix = part->name ? strstr(part->name, ".cold") : NULL;
+	const struct symbol *symbols, *owner = part;
+	size_t count = suffix ? symbols_between(image, 0, UINT64_MAX, &symbols) : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *name = symbols[i].name;
+		size_t length = suffix - part->name;
+
+		if (!name || strncmp(name, part->name, length) != 0 || name[length])
+			continue;
+		if (symbols[i].file == part->file || (!symbols[i].file && owner == part))
+			owner = image_symbol_at(image, symbols[i].offset);
+	}
+	return owner ? owner : part;
+}
+
+static char *make_name(const struct function *function)
+{
+	const struct image *image = function->key.module->image;
+	char *name;
+
+	if (function->symbol && function->symbol->name)
+		return strdup(symbol_name(function->symbol));
+	if (!image)
+		return strdup(UNKNOWN_NAME);
+
+	const char *module = image_short_name(image);
+	int length = function->symbol		  ? asprintf(&name, "%s+0x%" PRIx64, module,
+							     place_link_address(function->key))
+		     : function->role == CODE_PLT ? asprintf(&name, "%s@plt", module)
+		     : module[0] == '['		  ? asprintf(&name, "%s", module)
+						  : asprintf(&name, "[%s]", module);
+
+	return length < 0 ? NULL : name;
+}
+
+static bool is_libc_name(const char *name, const char *const *known)
+{
+	name += strspn(name, "_");
+	for (; *known; known++)
+		if (strcmp(name, *known) == 0)
+			return true;
+	return false;
+}
+
+static bool describe_function(struct function *function)
+{
+	static const char *const setjmps[] = {"setjmp", "sigsetjmp", NULL};
+	static const char *const longjmps[] = {"longjmp",   "siglongjmp",  "longjmp_chk",
+					       "cxa_throw", "cxa_rethrow", "Unwind_Resume",
+					       NULL};
+
+	function->name = make_name(function);
+	if (!function->name)
+		return false;
+	function->is_setjmp = is_libc_name(linkage_name(function), setjmps);
+	function->is_longjmp = is_libc_name(linkage_name(function), longjmps);
+	return true;
+}
+
+struct function *catalog_function(struct catalog *catalog, struct place place)
+{
+	if (!place.module)
+		return NULL;
+
+	struct image *image = place.module->image;
+	enum code_role role = image ? image_role(image, place.offset) : CODE_ORDINARY;
+	const struct symbol *symbol = symbol_at(place);
+
+	if (symbol)
+		symbol = owner_of_cold_part(image, symbol);
+	place.offset = symbol ? symbol->offset : role == CODE_PLT ? UNNAMED_PLT : UNNAMED_CODE;
+
+	struct function *function = table_get(&catalog->functions, &place);
+
+	if (!function || function->name)
+		return function;
+	function->symbol = symbol;
+	function->role = role;
+	if (describe_function(function))
+		return function;
+	(void)fail_no_memory();
+	return NULL;
+}
+
+void adopt_name(struct function *function, const struct function *plt_entry)
+{
+	const char *wanted = plt_entry->symbol->name;
+	char *name = demangle(wanted, strlen(wanted));
+
+	if (!name)
+		return;
+	free(function->name);
+	function->name = name;
+	function->has_adopted_name = true;
+}
+
+const char *linkage_name(const struct function *function)
+{
+	return function->symbol && function->symbol->name ? function->symbol->name : function->name;
+}
+
+bool place_line(struct place place, struct cstrace_line *line)
+{
+	*line = (struct cstrace_line){.file = UNKNOWN_NAME};
+	return place.module->image && image_line(place.module->image, place.offset, line);
+}
+
+uint64_t place_link_address(struct place place)
+{
+	struct image *image = place.module->image;
+
+	return image ? image_link_address(image, place.offset) : place.offset;
+}

@@ -1,0 +1,166 @@
+/* Makes edges, and keeps the views through which records find them. */
+#include "analysis/edges.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+enum {
+	FIRST_SLOT_BITS = 8,
+	SLOTS_PER_EDGE = 4, /* keeps most searches to one probe */
+	WORD = 4,
+	HALFWORD = 2,
+};
+
+void edges_init(struct edges *edges)
+{
+	*edges = (struct edges){.all = TABLE_OF(struct edge)};
+	catalog_init(&edges->catalog);
+}
+
+static void drop_view(struct view *view)
+{
+	program_release(view->program);
+	free(view->slots);
+	*view = (struct view){0};
+}
+
+void edges_deinit(struct edges *edges)
+{
+	for (size_t i = 0; i < KEPT_VIEWS; i++)
+		drop_view(&edges->views[i]);
+	table_clear(&edges->all);
+	catalog_deinit(&edges->catalog);
+}
+
+static size_t slot_count(const struct view *view)
+{
+	return view->slots ? (UINT64_MAX >> view->shift) + 1 : 0;
+}
+
+static int grow_view(struct view *view)
+{
+	struct view grown = *view;
+
+	grown.shift = view->slots ? view->shift - 1 : 64 - FIRST_SLOT_BITS;
+	grown.slots = calloc((UINT64_MAX >> grown.shift) + 1, sizeof *grown.slots);
+	if (!grown.slots)
+		return fail_no_memory();
+	for (size_t i = 0; i < slot_count(view); i++)
+		if (view->slots[i].edge)
+			*view_slot(&grown, &view->slots[i].record) = view->slots[i];
+	free(view->slots);
+	*view = grown;
+	return 0;
+}
+
+int edges_enter_program(struct edges *edges, struct program *program)
+{
+	struct view *views = edges->views;
+	size_t at = 0;
+
+	while (at < KEPT_VIEWS - 1 && views[at].program != program)
+		at++;
+
+	bool is_new = views[at].program != program;
+
+	if (is_new) {
+		drop_view(&views[at]);
+		if (grow_view(&views[at]) < 0)
+			return -ENOMEM;
+		views[at].program = program_hold(program);
+	}
+	for (; at > 0; at--) {
+		struct view newer = views[at - 1];
+
+		views[at - 1] = views[at];
+		views[at] = newer;
+	}
+	return is_new;
+}
+
+static int make_key(struct edges *edges, const struct cstrace_branch *record, uint64_t start,
+		    struct edge_key *key)
+{
+	const struct space *space = program_space(edges->views[0].program);
+	uint16_t branch_size = cstrace_is_branch(record) ? record->detail : 0;
+	uint64_t end = record->from + branch_size, longest = WORD * (uint64_t)record->instructions;
+
+	if (start > end || end - start > longest || end - start < longest / 2)
+		start = end - MIN(end, longest);
+	*key = (struct edge_key){
+		.start = catalog_place(&edges->catalog, space, start),
+		.to = catalog_place(&edges->catalog, space, record->to),
+		.instructions = record->instructions,
+		.kind = record->kind,
+		.taken = record->taken,
+		.branch_size = branch_size,
+	};
+	key->end = key->start.offset + (end - start);
+	return key->start.module && key->to.module ? 0 : -ENOMEM;
+}
+
+static int describe_edge(struct catalog *catalog, struct edge *edge)
+{
+	const struct edge_key *key = &edge->key;
+	struct place last = {key->start.module, key->end - (key->instructions ? 1 : 0)};
+
+	edge->first = catalog_function(catalog, key->start);
+	edge->last = catalog_function(catalog, last);
+	edge->target = edge->first && edge->last ? catalog_function(catalog, key->to) : NULL;
+	if (!edge->target)
+		return -ENOMEM;
+
+	bool is_local = !key->taken || key->kind == CSTRACE_CONDITIONAL ||
+			key->kind == CSTRACE_JUMP || key->kind == CSTRACE_INDIRECT_JUMP;
+
+	edge->reaches_entry = is_entry(edge->target, key->to);
+	edge->crosses_symbols = edge->first != edge->last;
+	edge->moves_stack = !ends_in_branch(edge) || !is_local || edge->crosses_symbols ||
+			    edge->target != edge->last ||
+			    (!key->to.offset && !key->to.module->image);
+	return 0;
+}
+
+struct edge *edges_add(struct edges *edges, const struct cstrace_branch *record, uint64_t start)
+{
+	struct view *view = &edges->views[0];
+	struct edge_key key;
+
+	if (make_key(edges, record, start, &key) < 0 ||
+	    (view->count >= slot_count(view) / SLOTS_PER_EDGE && grow_view(view) < 0))
+		return NULL;
+
+	struct edge *edge = table_get(&edges->all, &key);
+
+	if (!edge || (!edge->target && describe_edge(&edges->catalog, edge) < 0))
+		return NULL;
+	*view_slot(view, record) = (struct edge_slot){*record, edge};
+	view->count++;
+	return edge;
+}
+
+/* The top five bits of a T32 instruction's first halfword tell whether it has a second. */
+static uint32_t count_thumb(const struct image *image, uint64_t start, uint64_t end)
+{
+	const uint8_t first_wide = 0xe8;
+	uint32_t count = 0;
+	size_t size;
+	const uint8_t *bytes = image_bytes(image, &size);
+
+	for (uint64_t at = start; at < end && at + 1 < size; count++)
+		at += bytes[at + 1] >= first_wide ? WORD : HALFWORD;
+	return count;
+}
+
+uint32_t instructions_between(const struct edge *edge, uint64_t start, uint64_t end)
+{
+	const struct edge_key *key = &edge->key;
+	uint64_t size = key->end - key->start.offset;
+
+	if (end - start == size)
+		return key->instructions;
+	if (size == WORD * (uint64_t)key->instructions || !key->start.module->image)
+		return (end - start) * key->instructions / size;
+	return count_thumb(key->start.module->image, start, end);
+}

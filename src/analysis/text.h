@@ -1,0 +1,26 @@
+/* Writing names from binaries so that they stay text. */
+#ifndef ANALYSIS_TEXT_H
+#define ANALYSIS_TEXT_H
+
+#include "analysis/catalog.h"
+
+#include <stdio.h>
+
+/* Writes control characters, bytes that are not UTF-8, and `reserved` characters as \xNN. */
+void write_text(FILE *file, const char *text, const char *reserved);
+
+/* The same for the inside of a quoted string of JSON or Graphviz. */
+void write_quoted(FILE *file, const char *text, const char *reserved);
+
+/* Flushes the file, and gives 0 or why writing to it failed. */
+int finish_writing(FILE *file);
+
+/* A phrase that lasts to the end of the expression that makes it. */
+struct phrase {
+	char text[240];
+};
+
+/* "parse+0x1c (parser.c:42)", or "parse+0x1c" if the line is not known. */
+struct phrase describe_place(const struct function *function, struct place place);
+
+#endif
