@@ -5,6 +5,7 @@
 #define CSTRACE_H
 
 #include <cstrace/coverage.h>
+#include <cstrace/expect.h>
 #include <cstrace/file.h>
 #include <cstrace/profile.h>
 #include <cstrace/stream.h>

@@ -22,7 +22,7 @@ struct frame {
 	bool is_reentry;   /* reached from untraced code */
 
 	/* For the observer to set. */
-	bool is_waived;
+	bool is_hidden;
 	struct cost *cost; /* is charged with the frame's own work */
 };
 

@@ -126,7 +126,7 @@ static int note_program(struct cstrace_profile *profile)
 	return 0;
 }
 
-static void note_gaps(struct cstrace_profile *profile, const struct cstrace_trace *trace,
+static void note_gaps(struct cstrace_profile *profile, struct cstrace_trace *trace,
 		      const struct cstrace_branch *records, size_t count)
 {
 	for (size_t i = 0; i < count && !profile->first_gap; i++)

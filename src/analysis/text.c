@@ -2,38 +2,24 @@
 #include "analysis/text.h"
 
 #include "base/error.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* The length of the printable UTF-8 character that starts `text`, or 0. */
-static size_t printable_length(const uint8_t *text)
+/* The length of the printable character that starts `text`, or 0. */
+static size_t printable_length(const char *text)
 {
-	static const uint32_t smallest[] = {0, ' ', 0xa0, 0x800, 0x10000};
-	size_t length = text[0] < 0x80	 ? 1
-			: text[0] < 0xc0 ? 0
-			: text[0] < 0xe0 ? 2
-			: text[0] < 0xf0 ? 3
-					 : 4;
-	uint32_t code = length == 1 ? text[0] : text[0] & (0xffu >> length);
+	uint32_t character;
+	int length = read_character(text, &character);
 
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-
-	bool is_surrogate = code >= 0xd800 && code < 0xe000;
-
-	return code < smallest[length] || code == 0x7f || code > 0x10ffff || is_surrogate ? 0
-											  : length;
+	return length && !is_control(character) ? length : 0;
 }
 
 static void write_escaped(FILE *file, const char *text, const char *reserved, bool is_quoted)
 {
 	while (*text) {
-		size_t length =
-			strchr(reserved, *text) ? 0 : printable_length((const uint8_t *)text);
+		size_t length = strchr(reserved, *text) ? 0 : printable_length(text);
 
 		if (is_quoted && (!length || *text == '"' || *text == '\\'))
 			putc('\\', file);

@@ -14,5 +14,7 @@ __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
 /* Each gets its arguments with "cstrace NAME" first, ready for argp_parse(), and gives an exit
  * status. main() then checks that standard output was written. */
 int decode_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int export_command(int argc, char **argv);
 
 #endif

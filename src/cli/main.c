@@ -18,6 +18,10 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{"decode", decode_command, "list the branches in a trace file"},
+	{"report", report_command,
+	 "count the functions, blocks, branches and loops of trace files"},
+	{"export", export_command,
+	 "convert trace files for Perfetto, flame graphs, Graphviz, lcov or LLVM"},
 };
 
 int complain(const char *format, ...)

@@ -281,6 +281,11 @@ const char *image_name(const struct image *image)
 	return image->name;
 }
 
+const char *image_path(const struct image *image)
+{
+	return image->path;
+}
+
 const char *image_short_name(const struct image *image)
 {
 	return basename(image->name);

@@ -28,6 +28,7 @@ struct image *image_hold(struct image *image);
 void image_release(struct image *image); /* accepts NULL */
 
 const char *image_name(const struct image *image);
+const char *image_path(const struct image *image);    /* NULL unless it came from a file */
 const char *image_problem(const struct image *image); /* NULL for a usable image */
 const uint8_t *image_bytes(const struct image *image, size_t *size);
 struct build_id image_build_id(const struct image *image);

@@ -178,6 +178,11 @@ void space_set_reader(struct space *space, cstrace_code_reader *read, void *cont
 	space->read_context = context;
 }
 
+bool space_has_reader(const struct space *space)
+{
+	return space->read;
+}
+
 void space_set_ifunc_runner(struct space *space, ifunc_runner *run)
 {
 	space->run_ifunc = run;
@@ -216,6 +221,17 @@ const struct mapping *space_find(const struct space *space, uint64_t address)
 	if (address == UINT64_MAX)
 		return NULL;
 	return find_overlap(space, (struct address_range){address, address + 1});
+}
+
+const struct mapping *space_first_in(const struct space *space, struct address_range range)
+{
+	const struct mapping *first = NULL, *lower;
+
+	while (range.start < range.end && (lower = find_overlap(space, range))) {
+		first = lower;
+		range.end = lower->range.start;
+	}
+	return first;
 }
 
 size_t space_read(const struct space *space, uint64_t address, void *buffer, size_t size)

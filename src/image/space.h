@@ -29,6 +29,7 @@ int space_map_elf(struct space *space, struct image *image, uint64_t bias);
 
 /* `read` is asked for code that no mapping holds. */
 void space_set_reader(struct space *space, cstrace_code_reader *read, void *context);
+bool space_has_reader(const struct space *space);
 
 /* Gives the function that the IFUNC resolver at `address` chooses, or 0. Only the running process
  * can say, so other spaces have none. */
@@ -39,6 +40,9 @@ uint64_t space_ifunc_target(const struct space *space, uint64_t resolver);
 /* In order of address. */
 const struct mapping *space_mappings(const struct space *space, size_t *count);
 const struct mapping *space_find(const struct space *space, uint64_t address);
+
+/* The lowest mapping that overlaps the range, or NULL. */
+const struct mapping *space_first_in(const struct space *space, struct address_range range);
 
 /* Copies up to `size` bytes from one mapping, and returns how many. */
 size_t space_read(const struct space *space, uint64_t address, void *buffer, size_t size);

@@ -23,6 +23,8 @@ static void assert_matches_model(const struct space *space, const int model[SIZE
 
 	for (size_t i = 1; i < count; i++)
 		assert_true(mappings[i - 1].range.end <= mappings[i].range.start);
+	assert_true(!count || space_first_in(space, (struct address_range){0, SIZE})->range.start ==
+				      mappings->range.start);
 	for (size_t address = 0; address < SIZE; address++) {
 		uint8_t byte;
 
