@@ -13,8 +13,8 @@ include_directories(.)
 
 add_library(board_plugin MODULE
 	plugin/a64.c plugin/component.c plugin/cpu.c plugin/etm.c plugin/formatter.c
-	plugin/packets.c plugin/plugin.c plugin/ram.c plugin/record.c plugin/style.c plugin/tmc.c
-	plugin/tracer.c plugin/view.c)
+	plugin/packets.c plugin/plugin.c plugin/position.c plugin/ram.c plugin/record.c
+	plugin/style.c plugin/tmc.c plugin/tracer.c plugin/view.c)
 target_link_libraries(board_plugin PRIVATE Threads::Threads)
 # It runs once for every branch that the guest executes.
 target_compile_options(board_plugin PRIVATE -O2 $<$<C_COMPILER_ID:GNU>:-flto>)

@@ -114,6 +114,8 @@ static _Noreturn void execute(const struct job *job, struct command *command)
 	umask(command->umask);
 	if (!command->as_root)
 		become_user();
+	else if (getenv("PATH"))
+		setenv("PATH", text("%s:/usr/sbin", getenv("PATH")), true);
 
 	board_tell(BOARD_BEGIN_COMMAND, 0);
 	execvp(program, arguments);

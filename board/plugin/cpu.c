@@ -80,11 +80,8 @@ static void leave_kernel(struct cpu *cpu, uint64_t address)
 		record_resume(&thread->whole, address);
 }
 
-void cpu_begin_block(unsigned index, void *data)
+void cpu_begin_block(struct cpu *cpu, union block block)
 {
-	struct cpu *cpu = &cpus[index];
-	union block block = {.data = data};
-
 	if (cpu->block.data)
 		finish_block(cpu, block.start);
 	else
@@ -109,7 +106,11 @@ static enum exception exception_type(const struct cpu *cpu, uint64_t return_addr
 	}
 	if (return_address >= cpu->block.start && return_address < end)
 		return return_address == cpu->suspect ? cpu->suspected_type : EXCEPTION_DATA_FAULT;
-	return cpu->block.ending == ENDS_SVC ? EXCEPTION_CALL : EXCEPTION_INSTRUCTION_FAULT;
+	if (cpu->block.ending != ENDS_SVC)
+		return EXCEPTION_INSTRUCTION_FAULT;
+	if (return_address != end)
+		fail_run("this QEMU gives plugins stale addresses; use Debian 12's or Debian 13's");
+	return EXCEPTION_CALL;
 }
 
 static enum board_kind kind_of(enum exception type)

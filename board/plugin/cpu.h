@@ -31,7 +31,7 @@ extern struct cpu cpus[MAX_CPUS];
 /* From the next command on, writes every thread's execution to the file. */
 void cpus_record_into(FILE *file);
 
-void cpu_begin_block(unsigned index, void *data);
+void cpu_begin_block(struct cpu *cpu, union block block);
 void cpu_take_exception(struct cpu *cpu, uint64_t return_address);
 void cpu_switch_thread(struct cpu *cpu, uint32_t id);
 void cpu_mark(struct cpu *cpu, enum board_mark mark, uint64_t address);

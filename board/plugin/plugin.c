@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cpu.h"
+#include "position.h"
 #include "qemu.h"
 #include "ram.h"
 
@@ -113,27 +114,45 @@ static void on_request(unsigned cpu, uint32_t access, uint64_t address, void *un
 		cpu_request(&cpus[cpu], accessed(access, address, sizeof(struct board_request)));
 }
 
-/* For callbacks that need an instruction's address and a number. */
+static void on_block(unsigned cpu, void *data)
+{
+	cpu_begin_block(&cpus[cpu], (union block){.data = data});
+}
+
+static void on_shared_block(unsigned cpu, void *data)
+{
+	union block block = {.data = data};
+
+	block.start = read_program_counter(cpu);
+	cpu_begin_block(&cpus[cpu], block);
+}
+
+/* For callbacks that need an instruction's place in its block, and a number. */
 union site {
 	struct {
-		uint64_t number : 16;
-		uint64_t address : 48;
+		uint32_t index;
+		uint32_t number;
 	};
 	void *data;
 };
+
+static uint64_t address_of(unsigned cpu, union site site)
+{
+	return cpus[cpu].block.start + (uint64_t)site.index * INSTRUCTION_SIZE;
+}
 
 static void on_mark(unsigned cpu, void *data)
 {
 	union site site = {.data = data};
 
-	cpu_mark(&cpus[cpu], site.number, site.address);
+	cpu_mark(&cpus[cpu], site.number, address_of(cpu, site));
 }
 
 static void on_suspect(unsigned cpu, void *data)
 {
 	union site site = {.data = data};
 
-	cpus[cpu].suspect = site.address;
+	cpus[cpu].suspect = address_of(cpu, site);
 	cpus[cpu].suspected_type = site.number;
 }
 
@@ -159,7 +178,7 @@ static void hook_access(struct qemu_plugin_tb *block, size_t index, qemu_access_
 static void hook_site(struct qemu_plugin_tb *block, size_t index, qemu_execute_callback *callback,
 		      uint16_t number)
 {
-	union site site = {.number = number, .address = address_at(block, index)};
+	union site site = {.index = index, .number = number};
 
 	qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(block, index), callback,
 					       QEMU_NO_REGISTERS, site.data);
@@ -174,8 +193,12 @@ static void hook_user_block(struct qemu_plugin_tb *block)
 		.ending = a64_ending(word_at(block, count - 1)),
 	};
 
-	qemu_plugin_register_vcpu_tb_exec_cb(block, cpu_begin_block, QEMU_NO_REGISTERS,
-					     summary.data);
+	if (can_read_registers())
+		qemu_plugin_register_vcpu_tb_exec_cb(block, on_shared_block, QEMU_READS_REGISTERS,
+						     summary.data);
+	else
+		qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NO_REGISTERS,
+						     summary.data);
 	for (size_t i = 0; i < count; i++) {
 		uint32_t word = word_at(block, i);
 		uint16_t mark = word >> 5;
@@ -279,7 +302,7 @@ static void build_hardware(void)
 /* QEMU reads this before it calls anything, and no one version suits both 7.2 and 10. */
 __attribute__((constructor)) static void choose_version(void)
 {
-	qemu_plugin_version = qemu_plugin_num_vcpus ? 2 : 1;
+	qemu_plugin_version = can_read_registers() ? 2 : 1;
 }
 
 /* Each argument is NAME=DESCRIPTOR. */

@@ -1,6 +1,6 @@
 /*
- * The part of QEMU's plugin interface that is the same in its versions 1 (QEMU 7.2) to 4 (QEMU 10).
- * Debian ships no header for it.
+ * The part of QEMU's plugin interface that the board uses, in its versions 1 (QEMU 7.2) to 4 (QEMU
+ * 10). Debian ships no header for it.
  */
 #ifndef BOARD_QEMU_H
 #define BOARD_QEMU_H
@@ -15,6 +15,7 @@ struct qemu_plugin_hwaddr;
 
 enum {
 	QEMU_NO_REGISTERS = 0,
+	QEMU_READS_REGISTERS = 1,
 	QEMU_ANY_ACCESS = 3,
 };
 
@@ -43,8 +44,23 @@ struct qemu_plugin_hwaddr *qemu_plugin_get_hwaddr(uint32_t access, uint64_t addr
 bool qemu_plugin_hwaddr_is_io(const struct qemu_plugin_hwaddr *target);
 uint64_t qemu_plugin_hwaddr_phys_addr(const struct qemu_plugin_hwaddr *target);
 
-/* Arrived with version 2, which tells the two families apart. */
-int qemu_plugin_num_vcpus(void) __attribute__((weak));
+/* GArray and GByteArray, from the GLib that QEMU has loaded. */
+struct glib_array {
+	void *data;
+	unsigned length;
+};
+
+struct glib_array *g_byte_array_new(void);
+
+struct qemu_register {
+	void *handle;
+	const char *name;
+	const char *feature;
+};
+
+/* These two arrived with version 2. */
+struct glib_array *qemu_plugin_get_registers(void) __attribute__((weak));
+int qemu_plugin_read_register(void *handle, struct glib_array *value) __attribute__((weak));
 
 /* What QEMU looks for in a plugin. */
 #pragma GCC visibility push(default)

@@ -3,8 +3,8 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 #include <string.h>
-
-#include "sequences.h"
+#include <sys/uio.h>
+#include <unistd.h>
 
 #define CONFIGR_BRANCH_BROADCAST (1 << 3)
 #define CONFIGR_CYCLE_COUNTS (1 << 4)
@@ -105,13 +105,11 @@ static ocsd_datapath_resp_t on_element(const void *unused, ocsd_trc_index_t inde
 static uint32_t read_code(const void *unused, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
 			  uint32_t size, uint8_t *bytes)
 {
-	uint32_t rest_of_page = PAGE_BYTES - address % PAGE_BYTES;
+	struct iovec to = {bytes, size}, from = {(void *)address, size};
+	ssize_t count = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
 
 	(void)unused, (void)space;
-	if (size > rest_of_page)
-		size = rest_of_page;
-	memcpy(bytes, (const void *)address, size);
-	return size;
+	return count < 0 ? 0 : count;
 }
 
 static ocsd_etmv4_cfg describe_tracer(const struct chunk *chunk, uint64_t options)

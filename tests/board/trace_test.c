@@ -66,11 +66,11 @@ static void assert_holds_truth(const struct path *path)
 
 	while (first < path->count && path->steps[first] != executed.steps[0])
 		first++;
-	assert_true(first + executed.count < path->count);
-	for (size_t i = 0; i < executed.count; i++)
+	for (size_t i = 0; i < executed.count && first + i < path->count; i++)
 		if (path->steps[first + i] != executed.steps[i])
 			fail_msg("step %zu is %#lx, not %#lx", i, path->steps[first + i],
 				 executed.steps[i]);
+	assert_true(first + executed.count < path->count);
 	assert_int_equal(path->steps[first + executed.count], stop_mark);
 }
 
