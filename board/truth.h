@@ -79,6 +79,7 @@ enum board_operation {
 	BOARD_SET_SEED,
 	BOARD_SET_EDGES,
 	BOARD_SET_OVERFLOW,
+	BOARD_FAIL_ETR_WRITE,
 	BOARD_BEGIN_COMMAND, /* for the board's init */
 	BOARD_END_COMMAND,
 };
@@ -172,6 +173,12 @@ static inline void board_set_edges(enum board_edges edges)
 static inline void board_set_overflow(uint32_t branches)
 {
 	board_tell(BOARD_SET_OVERFLOW, branches);
+}
+
+/* The next ETR that writes to memory gets an error: it sets MemErr and stops. */
+static inline void board_fail_etr_write(void)
+{
+	board_tell(BOARD_FAIL_ETR_WRITE, 0);
 }
 
 #endif

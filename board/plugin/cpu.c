@@ -5,6 +5,7 @@
 #include "cpu.h"
 
 #include "ram.h"
+#include "tmc.h"
 
 #define INIT_THREAD_ID 1
 
@@ -196,6 +197,9 @@ void cpu_request(struct cpu *cpu, struct board_request *request)
 		break;
 	case BOARD_SET_OVERFLOW:
 		requested_variation.overflow_interval = argument;
+		break;
+	case BOARD_FAIL_ETR_WRITE:
+		etr_write_must_fail = true;
 		break;
 	case BOARD_BEGIN_COMMAND:
 		launcher = cpu->thread_id;

@@ -67,15 +67,12 @@ void formatter_put(struct formatter *formatter, uint8_t id, const uint8_t *bytes
 	}
 }
 
-void formatter_flush(struct formatter *formatter, bool stopping)
+void formatter_stop(struct formatter *formatter)
 {
-	if (formatter->bypassed) {
-		if (!stopping)
-			return;
+	if (formatter->bypassed)
 		append(formatter, END_OF_RAW_TRACE);
-	} else if (formatter->filled) {
+	else if (formatter->filled)
 		append_id(formatter, PADDING_ID);
-	}
 	while (formatter->filled)
 		append(formatter, 0);
 }

@@ -19,7 +19,7 @@ struct formatter {
 };
 
 void formatter_put(struct formatter *formatter, uint8_t id, const uint8_t *bytes, size_t count);
-/* Pads the frame in hand, and delivers it. Bypassed trace can be padded only at its end. */
-void formatter_flush(struct formatter *formatter, bool stopping);
+/* Pads the frame in hand, and delivers it. */
+void formatter_stop(struct formatter *formatter);
 
 #endif

@@ -30,14 +30,18 @@ enum {
 	STS_READY = 1 << 2,
 	STS_FORMATTER_EMPTY = 1 << 3,
 	STS_EMPTY = 1 << 4,
+	STS_MEMORY_ERROR = 1 << 5,
 	CTL_CAPTURE = 1 << 0,
 	MODE_CIRCULAR = 0,
 	MODE_HARDWARE_FIFO = 2,
 	AXICTL_SCATTER_GATHER = 1 << 7,
+	AXICTL_BURST_SHIFT = 8,
+	AXICTL_BURST_MASK = 0xf,
 	FFSR_FLUSHING = 1 << 0,
 	FFSR_STOPPED = 1 << 1,
 	FFCR_FORMATTING = 3 << 0, /* EnTI implies EnFt */
 	FFCR_FLUSH = 1 << 6,
+	FFCR_TRIGGER_ON_FLUSH = 1 << 10 | 1 << 1, /* TrigOnFl needs EnTI */
 	FFCR_STOP_ON_FLUSH = 1 << 12,
 	DEVID_ETR = 1 << 6,
 	DEVID_ETF = 2 << 6,
@@ -49,6 +53,10 @@ enum {
 #define TYPE_SINK 0x21
 #define TYPE_LINK 0x32
 #define NOTHING_TO_READ 0xffffffff
+#define TRIGGER_ID 0x7d
+#define BUS_WIDTH 8
+
+atomic_bool etr_write_must_fail;
 
 static uint32_t get(const struct tmc *tmc, unsigned offset)
 {
@@ -93,6 +101,12 @@ static void write_burst(struct tmc *tmc)
 	uint32_t position = get(tmc, RWP) - tmc->base;
 	uint32_t status = get(tmc, STS);
 
+	if (tmc->kind == DEVICE_ETR && atomic_exchange(&etr_write_must_fail, false)) {
+		status |= STS_MEMORY_ERROR | STS_READY | STS_FORMATTER_EMPTY;
+		tmc->state = TMC_STOPPED;
+	}
+	if (status & STS_MEMORY_ERROR)
+		tmc->burst_size = 0;
 	for (unsigned done = 0; done < tmc->burst_size; done += FRAME_SIZE) {
 		memcpy(tmc->buffer + position, tmc->burst + done, FRAME_SIZE);
 		status &= ~STS_EMPTY;
@@ -109,13 +123,20 @@ static void write_burst(struct tmc *tmc)
 		set(tmc, RRP, tmc->base + position);
 }
 
+static unsigned full_burst_size(const struct tmc *tmc)
+{
+	unsigned transfers = (get(tmc, AXICTL) >> AXICTL_BURST_SHIFT & AXICTL_BURST_MASK) + 1;
+
+	return tmc->kind == DEVICE_ETR ? transfers * BUS_WIDTH : TMC_BURST_SIZE;
+}
+
 static void hold_frame(void *owner, const uint8_t *frame)
 {
 	struct tmc *tmc = owner;
 
 	memcpy(tmc->burst + tmc->burst_size, frame, FRAME_SIZE);
 	tmc->burst_size += FRAME_SIZE;
-	if (tmc->burst_size == TMC_BURST_SIZE)
+	if (tmc->burst_size >= full_burst_size(tmc))
 		write_burst(tmc);
 }
 
@@ -146,7 +167,10 @@ static void word_was_read(struct tmc *tmc)
 	offer_next_word(tmc);
 }
 
-/* A flush takes time: until more trace arrives, or the driver has read one register. */
+/*
+ * A flush takes time: until more trace arrives, or the driver has read one register. It empties
+ * the sources into the TMC. Only a stop empties the TMC itself.
+ */
 static void finish_flush(struct tmc *tmc)
 {
 	uint32_t control = get(tmc, FFCR);
@@ -154,9 +178,11 @@ static void finish_flush(struct tmc *tmc)
 
 	if (!(control & FFCR_FLUSH))
 		return;
-	formatter_flush(&tmc->formatter, stopping);
-	write_burst(tmc);
+	if ((control & FFCR_TRIGGER_ON_FLUSH) == FFCR_TRIGGER_ON_FLUSH)
+		formatter_put(&tmc->formatter, TRIGGER_ID, &(uint8_t){0}, 1);
 	if (stopping) {
+		formatter_stop(&tmc->formatter);
+		write_burst(tmc);
 		tmc->state = TMC_STOPPED;
 		start_reading(tmc);
 		set(tmc, STS, get(tmc, STS) | STS_READY | STS_FORMATTER_EMPTY);
@@ -266,6 +292,11 @@ static void write_register(struct tmc *tmc, unsigned offset, uint32_t value)
 		return;
 	case RRP:
 		write_read_pointer(tmc, value);
+		return;
+	case STS:
+		require(tmc, value == STS_MEMORY_ERROR && tmc->state != TMC_RUNNING, offset,
+			"only MemErr can be cleared, and only after a stop");
+		set(tmc, STS, get(tmc, STS) & ~STS_MEMORY_ERROR);
 		return;
 	case RRPHI:
 		require(tmc, tmc->state != TMC_RUNNING, offset, "written while capturing");

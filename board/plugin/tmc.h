@@ -3,6 +3,7 @@
 #define BOARD_TMC_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "component.h"
 #include "formatter.h"
@@ -34,6 +35,9 @@ struct tmc {
 	uint32_t unread;
 	uint8_t etf_memory[ETF_SIZE];
 };
+
+/* The next ETR that writes to memory gets an error, and stops. */
+extern atomic_bool etr_write_must_fail;
 
 void tmc_init(struct tmc *tmc, const struct hardware *hardware, enum device kind, unsigned index);
 void tmc_receive(struct tmc *tmc, uint8_t id, const uint8_t *bytes, size_t count);

@@ -16,14 +16,18 @@ enum {
 	RWP = 0x018,
 	CTL = 0x020,
 	MODE = 0x028,
+	AXICTL = 0x110,
 	DBALO = 0x118,
 	FFCR = 0x304
 };
 enum {
 	FULL = 0x1,
 	READY = 0x4,
+	MEMORY_ERROR = 0x20,
 	FORMAT = 0x1,
+	INSERT_TRIGGERS = 0x2,
 	FLUSH = 0x40,
+	TRIGGER_ON_FLUSH = 0x400,
 	STOP_ON_FLUSH = 0x1000
 };
 
@@ -85,7 +89,7 @@ static int program_etr(void **state)
 	return 0;
 }
 
-static void trace_is_held_until_a_flush_completes(void **state)
+static void trace_is_held_until_a_stop_completes(void **state)
 {
 	/* Source 0x10 gives 0xa1 0xb2, source 0x11 gives 0xc3, and then comes padding. */
 	static const uint8_t frame[FRAME_SIZE] = {0x21, 0xa1, 0x23, 0xb2, 0x01, 0xc3, [15] = 0x06};
@@ -95,27 +99,48 @@ static void trace_is_held_until_a_flush_completes(void **state)
 	tmc_receive(&etr, 0x10, (uint8_t[]){0xa1, 0xb2}, 2);
 	tmc_receive(&etr, 0x11, (uint8_t[]){0xc3}, 1);
 	assert_int_equal(bytes_written(), 0);
-	write_register(FFCR, FORMAT | FLUSH);
+	flush(FORMAT);
+	write_register(FFCR, FORMAT | FLUSH | STOP_ON_FLUSH);
 	assert_int_equal(bytes_written(), 0);
 	assert_false(read_register(FFCR) & FLUSH);
 	assert_int_equal(bytes_written(), FRAME_SIZE);
 	assert_memory_equal(buffer, frame, FRAME_SIZE);
 }
 
-static void capture_goes_on_after_a_flush_unless_told_to_stop(void **state)
+static void triggers_push_out_whole_bursts(void **state)
+{
+	static const uint8_t start[] = {0x21, 0xff, 0x7d << 1 | 1, 0x00};
+	const uint32_t control = FORMAT | INSERT_TRIGGERS | TRIGGER_ON_FLUSH;
+	int flushes = 0;
+
+	(void)state;
+	write_register(AXICTL, 3 << 8); /* four transfers of eight bytes */
+	write_register(FFCR, control);
+	write_register(CTL, 1);
+	tmc_receive(&etr, 0x10, (uint8_t[]){0xff}, 1);
+	for (; !bytes_written() && flushes < 100; flushes++)
+		flush(control);
+	assert_int_equal(flushes, 2 * (FRAME_SIZE - 1) - 3);
+	assert_int_equal(bytes_written(), 2 * FRAME_SIZE);
+	assert_memory_equal(buffer, start, sizeof(start));
+	assert_false(read_register(STS) & READY);
+
+	flush(FORMAT | INSERT_TRIGGERS | STOP_ON_FLUSH);
+	assert_true(read_register(STS) & READY);
+	tmc_receive(&etr, 0x10, (uint8_t[BUFFER_SIZE]){0}, BUFFER_SIZE);
+	assert_int_equal(bytes_written(), 2 * FRAME_SIZE);
+}
+
+static void a_memory_error_stops_capture(void **state)
 {
 	(void)state;
 	write_register(CTL, 1);
-	for (int round = 1; round <= 3; round++) {
-		assert_false(read_register(STS) & READY);
-		tmc_receive(&etr, 0x10, (uint8_t[]){0xff}, 1);
-		flush(FORMAT | (round == 3 ? STOP_ON_FLUSH : 0));
-		assert_int_equal(bytes_written(), round * FRAME_SIZE);
-		assert_int_equal(buffer[(round - 1) * FRAME_SIZE], 0x21);
-	}
-	assert_true(read_register(STS) & READY);
-	tmc_receive(&etr, 0x10, (uint8_t[BUFFER_SIZE]){0}, BUFFER_SIZE);
-	assert_int_equal(bytes_written(), 3 * FRAME_SIZE);
+	etr_write_must_fail = true;
+	tmc_receive(&etr, 0x10, (uint8_t[BUFFER_SIZE / 2]){0}, BUFFER_SIZE / 2);
+	assert_int_equal(bytes_written(), 0);
+	assert_int_equal(read_register(STS) & (MEMORY_ERROR | READY), MEMORY_ERROR | READY);
+	write_register(STS, MEMORY_ERROR);
+	assert_false(read_register(STS) & MEMORY_ERROR);
 }
 
 static void full_stays_set_until_the_next_enable(void **state)
@@ -188,7 +213,8 @@ static void misuse_fails_the_run(void **state)
 		{"written while enabled", {{CTL, 1}, {RWP, RAM_BASE}}},
 		{"formatting changed", {{CTL, 1}, {FFCR, 0}}},
 		{"disabled without", {{CTL, 1}, {FFCR, FORMAT | FLUSH | STOP_ON_FLUSH}, {CTL, 0}}},
-		{"not a register that can be written", {{STS, 0}}},
+		{"only MemErr", {{STS, FULL}}},
+		{"not a register that can be written", {{DEVID, 0}}},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(misuses); i++) {
@@ -200,9 +226,9 @@ static void misuse_fails_the_run(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup(trace_is_held_until_a_flush_completes, program_etr),
-		cmocka_unit_test_setup(capture_goes_on_after_a_flush_unless_told_to_stop,
-				       program_etr),
+		cmocka_unit_test_setup(trace_is_held_until_a_stop_completes, program_etr),
+		cmocka_unit_test_setup(triggers_push_out_whole_bursts, program_etr),
+		cmocka_unit_test_setup(a_memory_error_stops_capture, program_etr),
 		cmocka_unit_test_setup(full_stays_set_until_the_next_enable, program_etr),
 		cmocka_unit_test_setup(without_the_formatter_bytes_pass_as_they_are, program_etr),
 		cmocka_unit_test(misuse_fails_the_run),
