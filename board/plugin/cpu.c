@@ -170,6 +170,7 @@ static void end_command(void)
 {
 	launcher = 0;
 	command_running = false;
+	etr_write_must_fail = false;
 	threads_forget();
 	if (truth_file && (fflush(truth_file) || ferror(truth_file)))
 		fail_run("cannot write the record of execution");
@@ -191,6 +192,7 @@ void cpu_request(struct cpu *cpu, struct board_request *request)
 		break;
 	case BOARD_SET_SEED:
 		requested_variation.seed = argument;
+		requested_variation.seedings++;
 		break;
 	case BOARD_SET_EDGES:
 		requested_variation.edges = argument;

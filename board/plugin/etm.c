@@ -134,8 +134,9 @@ static void apply_variation(struct etm *etm)
 	struct variation variation = requested_variation;
 	struct tracer *tracer = &etm->tracer;
 
-	if (variation.seed != etm->seed) {
-		etm->seed = variation.seed;
+	if (variation.seedings != etm->seedings) {
+		etm->seedings = variation.seedings;
+		tracer->branches_since_overflow = 0;
 		tracer->dice.state = (uint64_t)variation.seed * MAX_CPUS + etm->cpu;
 	}
 	if (variation.overflow_interval != tracer->overflow_interval) {

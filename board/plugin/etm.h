@@ -9,7 +9,7 @@ struct etm {
 	bool enabled;
 	struct tracer tracer;
 	unsigned cpu;
-	uint32_t seed;
+	uint32_t seedings;
 	struct component component;
 };
 

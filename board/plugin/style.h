@@ -9,6 +9,7 @@
 /* What the user has asked for. */
 struct variation {
 	uint32_t seed;
+	uint32_t seedings; /* setting the same seed again starts its choices afresh */
 	enum board_edges edges;
 	uint32_t overflow_interval;
 };

@@ -12,7 +12,7 @@
 #define CONFIGR_VMID_IS_CONTEXT_ID (1 << 7 | 1 << 15)
 #define CONFIGR_TIMESTAMPS (1 << 11)
 #define CONFIGR_RETURN_STACK (1 << 12)
-#define FIRST_ATOM_HEADER 0xc0
+#define ATOM_HEADERS 0xc0
 #define USER_SPACE_END (UINT64_C(1) << 48)
 
 static struct decoded decoded;
@@ -41,7 +41,7 @@ static void note_habits(const ocsd_etmv4_i_pkt *packet)
 
 	if (previous_packet == ETM4_PKT_I_TRACE_INFO) {
 		decoded.habits[ADDRESS_ON_ENABLE] += in_kernel;
-		decoded.habits[ATOM_IN_SYNC] += packet->type >= FIRST_ATOM_HEADER;
+		decoded.habits[ATOM_IN_SYNC] += (packet->type & ATOM_HEADERS) == ATOM_HEADERS;
 		decoded.habits[TRACE_ON_IN_FLOW] += packet->type == ETM4_PKT_I_TRACE_ON &&
 						    syncs_in_chunk > 1 && !after_exception;
 	}
@@ -161,6 +161,7 @@ struct decoded *decode(const struct capture *capture, uint64_t options)
 	for (size_t i = 0; i < capture->count; i++) {
 		ocsd_etmv4_cfg tracer = describe_tracer(&capture->chunks[i], options);
 
+		previous_packet = ETM4_PKT_I_NOTSYNC;
 		syncs_in_chunk = 0;
 		after_exception = false;
 		run_opencsd(&capture->chunks[i], &tracer, OCSD_CREATE_FLG_PACKET_PROC);
