@@ -2,20 +2,28 @@
 
 #include "base/error.h"
 #include "decode/edges.h"
+#include "decode/tally.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A sparse table keeps the walker's probe to one predictable step. */
 enum {
 	FIRST_CAPACITY = 256,
-	SLOTS_PER_BLOCK = 4
+	SLOTS_PER_BLOCK = 2
 };
+
+void cache_settle(struct cache *cache)
+{
+	if (cache->tally)
+		tally_settle(cache->tally, cache->ways);
+}
 
 void cache_free(struct cache *cache)
 {
 	if (!cache)
 		return;
+	cache_settle(cache);
+	free(cache->tally);
 	free(cache->blocks);
 	free(cache->ways);
 	free(cache->records);
@@ -25,25 +33,34 @@ void cache_free(struct cache *cache)
 
 static void empty(struct cache *cache)
 {
+	cache_settle(cache);
+	if (cache->tally)
+		memset(cache->tally->runs, 0, sizeof cache->tally->runs);
 	if (cache->slots)
 		memset(cache->slots, 0, cache->capacity * SLOTS_PER_BLOCK * sizeof *cache->slots);
 	cache->count = FIRST_BLOCK / 2;
 }
 
-void cache_number_edges(struct cache *cache, uint32_t counters)
+int cache_number_edges(struct cache *cache, uint32_t counters)
 {
-	if (cache->counters != counters)
-		empty(cache);
+	if (cache->counters == counters)
+		return 0;
+	empty(cache);
+	if (!cache->tally && !(cache->tally = calloc(1, sizeof *cache->tally)))
+		return fail_no_memory();
 	cache->counters = counters;
+	return 0;
 }
 
 static int rehash(struct cache *cache, size_t slot_count)
 {
-	struct cache_slot *slots = calloc(slot_count, sizeof *slots);
+	struct cache_slot *slots = malloc(slot_count * sizeof *slots);
 	unsigned shift = 64 - __builtin_ctzll(slot_count);
 
 	if (!slots)
 		return fail_no_memory();
+	/* The pages of calloc() would fault twice, since a probe reads before it writes. */
+	explicit_bzero(slots, slot_count * sizeof *slots);
 	for (size_t i = 0; i < cache->capacity * SLOTS_PER_BLOCK; i++)
 		if (cache->slots[i].tagged_id)
 			*cache_probe(slots, shift, cache->slots[i].location) = cache->slots[i];

@@ -20,6 +20,16 @@ struct way {
 	uint32_t edge; /* a direct way's coverage counter, or an indirect one's branch name */
 };
 
+/* A walk is as fast as its chain of loads from block to block. Hiding one sum from the compiler
+ * keeps that sum off the chain. */
+static ALWAYS_INLINE struct way way_from(const struct way *ways, size_t block, size_t taken)
+{
+	const struct way *side = ways + taken;
+
+	__asm__("" : "+r"(side));
+	return side[block];
+}
+
 struct cache_slot {
 	uint64_t location;
 	uint32_t tagged_id; /* the ID, plus 1 if the block is inside the filter; 0 in a free slot */
@@ -28,7 +38,8 @@ struct cache_slot {
 
 struct cache {
 	const struct program *program;
-	uint32_t counters; /* the size of the coverage map that edges are numbered for, or 0 */
+	uint32_t counters;   /* the size of the coverage map that edges are numbered for, or 0 */
+	struct tally *tally; /* exists once they are */
 
 	size_t count, capacity; /* in blocks; block 0 is not used */
 	struct block *blocks;
@@ -42,7 +53,10 @@ struct cache {
 void cache_free(struct cache *cache);
 
 /* Numbers edges for a coverage map, which empties the cache if it was numbered otherwise. */
-void cache_number_edges(struct cache *cache, uint32_t counters);
+int cache_number_edges(struct cache *cache, uint32_t counters);
+
+/* Brings the coverage map up to date. Freeing or returning the cache does so too. */
+void cache_settle(struct cache *cache);
 
 int cache_grow(struct cache *cache);
 

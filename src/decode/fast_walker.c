@@ -1,6 +1,7 @@
 /* The inner loop. It only follows ways that the general walker has linked, and hands back at
  * anything else. One body is compiled for each consumer, with and without a return stack. */
 #include "decode/edges.h"
+#include "decode/tally.h"
 #include "decode/walker.h"
 
 enum consumer {
@@ -21,6 +22,8 @@ struct stride {
 	uint32_t inside; /* as every block reached must be */
 	uint32_t counter_count;
 	uint8_t *counters;
+	struct tally *tally;
+	size_t owed_count;
 	struct return_stack *returns;
 	struct cstrace_branch *out;
 	size_t block;
@@ -34,13 +37,7 @@ static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
 
 static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
 {
-	/* The walk is as fast as the chain of loads from block to block. Hiding this sum from the
-	 * compiler keeps it off that chain. */
-	const struct way *side = stride->ways + taken;
-
-	__asm__("" : "+r"(side));
-
-	struct way link = side[stride->block];
+	struct way link = way_from(stride->ways, stride->block, taken);
 	size_t way = stride->block + taken;
 
 	if (UNLIKELY(link.next < FIRST_BLOCK))
@@ -48,7 +45,7 @@ static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
 	if (stride->consumer == TO_RECORDS)
 		*stride->out++ = stride->records[way];
 	else if (stride->consumer == TO_COUNTERS)
-		count_hit(&stride->counters[link.edge]);
+		count_hits(&stride->counters[link.edge], 1);
 	push_if_call(stride, way);
 	stride->block = link.next;
 	return true;
@@ -65,8 +62,9 @@ static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint6
 		*stride->out = stride->records[way];
 		stride->out++->to = target;
 	} else if (stride->consumer == TO_COUNTERS) {
-		count_hit(&stride->counters[edge_counter(stride->ways[way].edge, slot->target_name,
-							 stride->counter_count)]);
+		count_hits(&stride->counters[edge_counter(stride->ways[way].edge, slot->target_name,
+							  stride->counter_count)],
+			   1);
 	}
 	if (is_predicted)
 		pop_return(stride->returns);
@@ -84,20 +82,56 @@ static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms)
 	       take_indirect(stride, way, top_return(stride->returns), true);
 }
 
+/* Takes atoms while there are more than `last`. False if it stops short. */
+static ALWAYS_INLINE bool take_atoms(struct stride *stride, uint64_t *atoms, uint64_t last)
+{
+	for (; *atoms > last; *atoms >>= 1)
+		if (!take_direct(stride, *atoms & 1) && !take_predicted(stride, *atoms))
+			return false;
+	return true;
+}
+
+/* The same, in one step if the tally knows the run. */
+static ALWAYS_INLINE bool take_run(struct stride *stride, uint64_t *atoms, uint64_t last)
+{
+	struct tally *tally = stride->tally;
+	unsigned count = count_atoms(*atoms) - (last != NO_ATOMS);
+	struct run run = {(*atoms & ((1ULL << count) - 1)) | 1ULL << count, stride->block, 0};
+	size_t index = tally_index(run.start, run.atoms);
+
+	if (LIKELY(tally->runs[index].atoms == run.atoms &&
+		   tally->runs[index].start == run.start)) {
+		tally->owed[stride->owed_count] = index;
+		stride->owed_count += !tally->hits[index];
+		count_hits(&tally->hits[index], 1);
+		stride->block = tally->runs[index].end;
+		*atoms >>= count;
+		return true;
+	}
+	if (!take_atoms(stride, atoms, last))
+		return false;
+	run.end = stride->block;
+	if (!tally->hits[index])
+		tally->runs[index] = run;
+	return true;
+}
+
 /* False if the element is not used up; then it is left holding the rest. */
 static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *element)
 {
 	bool has_address = element->kind == ELEMENT_ADDRESS;
+	bool uses_tally = stride->consumer == TO_COUNTERS && !stride->has_return_stack;
 	uint64_t atoms = element->atoms;
-
 	/* The atom that owns the address is left out, so that the loop's end is known early. */
-	for (uint64_t last = has_address ? 3 : NO_ATOMS; atoms > last; atoms >>= 1) {
-		if (!take_direct(stride, atoms & 1) && !take_predicted(stride, atoms)) {
-			element->atoms = atoms;
-			return false;
-		}
+	uint64_t last = has_address ? 3 : NO_ATOMS;
+
+	if (UNLIKELY(atoms == NO_ATOMS))
+		return element->kind == ELEMENT_ATOMS;
+	if (!(uses_tally ? take_run(stride, &atoms, last) : take_atoms(stride, &atoms, last))) {
+		element->atoms = atoms;
+		return false;
 	}
-	if (LIKELY(has_address && atoms != NO_ATOMS)) {
+	if (LIKELY(has_address)) {
 		size_t way = stride->block + (atoms & 1);
 
 		if (LIKELY(stride->ways[way].next == WAY_INDIRECT)) {
@@ -147,6 +181,8 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 		.inside = consumer != TO_NOBODY || slot_is_inside(start),
 		.counter_count = cache->counters,
 		.counters = output->counters,
+		.tally = cache->tally,
+		.owed_count = consumer == TO_COUNTERS ? cache->tally->owed_count : 0,
 		.returns = &walker->returns,
 		.out = output->at,
 		.block = slot_block(start),
@@ -161,6 +197,10 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 			continue;
 		if (stride.out >= limit || !walk_note(&stride, walker, output, element))
 			break;
+	}
+	if (consumer == TO_COUNTERS) {
+		cache->tally->counters = stride.counters;
+		cache->tally->owed_count = stride.owed_count;
 	}
 	queue->next = element;
 	output->at = stride.out;

@@ -1,6 +1,7 @@
 #include "decode/position.h"
 
 #include "decode/edges.h"
+#include "decode/tally.h"
 
 /* Real code has no straight run of millions of instructions. */
 enum {
@@ -34,8 +35,9 @@ static const struct cache_slot *arrive(struct walker *walker, struct output *out
 	record.to = address_of(location);
 	flow_branch(walker->flow, output, record);
 	if (output->counters)
-		count_hit(&output->counters[edge_counter(branch->edge_name, target->target_name,
-							 walker->cache->counters)]);
+		count_hits(&output->counters[edge_counter(branch->edge_name, target->target_name,
+							  walker->cache->counters)],
+			   1);
 	if (!slot_is_inside(target))
 		flow_close(walker->flow, output);
 	return target;

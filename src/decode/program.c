@@ -135,6 +135,7 @@ struct cache *program_borrow_cache(struct program *program)
 
 void program_return_cache(struct program *program, struct cache *cache)
 {
+	cache_settle(cache);
 	for (size_t i = 0; i < MOST_IDLE_CACHES; i++) {
 		struct cache *none = NULL;
 

@@ -57,6 +57,7 @@ static int reader_new(struct cstrace_trace *trace)
 		return fail_no_memory();
 	memset(reader, 0, offsetof(struct reader, spare));
 	reader->trace = trace;
+	reader->spare_at = reader->spare_end = reader->spare;
 	reader->roster.markers = trace->markers;
 	for (size_t i = 0; i < trace->lanes; i++) {
 		memset(&reader->tracks[i], 0, offsetof(struct track, lane));
@@ -273,12 +274,12 @@ static int advance(struct reader *reader, struct output *output, uint32_t counte
 
 static size_t take_spare(struct reader *reader, struct cstrace_branch *records, size_t capacity)
 {
-	size_t count = MIN(capacity, (size_t)(reader->spare_end - reader->spare_at));
+	const struct cstrace_branch *spare = reader->spare_at;
+	size_t count = MIN(capacity, (size_t)(reader->spare_end - spare));
 
-	if (count) {
-		memcpy(records, reader->spare_at, count * sizeof *records);
-		reader->spare_at += count;
-	}
+	for (size_t i = 0; i < count; i++)
+		records[i] = spare[i];
+	reader->spare_at += count;
 	return count;
 }
 
@@ -286,7 +287,6 @@ static int finish(struct reader *reader)
 {
 	const struct markers *markers = &reader->trace->markers;
 
-	roster_return_caches(&reader->roster);
 	if (markers->start && markers->end && !reader->has_records)
 		return fail(ENODATA,
 			    "the region never entered its filters; if the compiler inlined or "
@@ -323,6 +323,7 @@ ssize_t reader_read(struct cstrace_trace *trace, struct cstrace_branch *records,
 	}
 	if (count)
 		return (ssize_t)count;
+	roster_return_caches(&reader->roster);
 	return result == TRACE_ENDS ? finish(reader) : result;
 }
 

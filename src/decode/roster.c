@@ -101,9 +101,7 @@ struct cache *roster_cache(struct roster *roster, struct program *program, uint3
 	if (at)
 		memmove(caches + 1, caches, at * sizeof *caches);
 	caches[0] = entry;
-	if (counters)
-		cache_number_edges(entry.cache, counters);
-	return entry.cache;
+	return counters && cache_number_edges(entry.cache, counters) ? NULL : entry.cache;
 }
 
 void roster_return_caches(struct roster *roster)

@@ -97,13 +97,4 @@ static inline void emit_cycles(struct output *output, uint64_t cycles)
 		emit(output, (struct cstrace_branch){.kind = CSTRACE_CYCLES, .to = cycles});
 }
 
-/* Counters stop at 255, so that a busy edge never looks idle. */
-static inline void count_hit(uint8_t *counter)
-{
-	uint8_t hits;
-	bool wrapped = __builtin_add_overflow(*counter, 1, &hits);
-
-	*counter = hits - wrapped;
-}
-
 #endif
