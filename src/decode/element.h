@@ -13,7 +13,7 @@ enum element_kind {
 	ELEMENT_TRACE_ON, /* `detail`: it is part of a sync, so the flow may be unbroken */
 	ELEMENT_CONTEXT,
 	ELEMENT_TRANSACTION, /* `detail` is an enum cstrace_transaction */
-	ELEMENT_STOP,	     /* the unit stopped; `count`: no more of this flow will follow */
+	ELEMENT_STOP,	     /* the unit stopped; `count`: the lane has no more from it */
 	ELEMENT_GAP,	     /* `detail` is the cause, and `value` its value */
 
 	ELEMENT_EXCEPTION,	/* of type `detail`, with return address `value` */

@@ -38,18 +38,27 @@ static bool read_address(const struct parser *parser, struct cursor *cursor, uns
 	return true;
 }
 
+static bool follows_trace_info(const struct parser *parser)
+{
+	return parser->history.sync_position == queue_total(&parser->queue);
+}
+
 /* An address completes the exception or Q packet before it, or else stands alone. */
 static void use_address(struct parser *parser, uint64_t address)
 {
 	struct packet_history *history = &parser->history;
 	struct element event = history->awaiting_address;
+	/* It says where the core is now, which is no correction of a committed branch's target. */
+	bool is_only_for_sync = follows_trace_info(parser) && !queue_uncommitted(&parser->queue);
 
 	remember_address(history->addresses, &history->newest_address, address);
 	history->awaiting_address.kind = ELEMENT_ATOMS;
 	history->sync_position = -1;
 	if (!history->started)
 		return;
-	if (event.kind == ELEMENT_ATOMS || history->address_is_target_too)
+	if (event.kind == ELEMENT_ATOMS && is_only_for_sync)
+		parser_note(parser, ELEMENT_ADDRESS, address);
+	else if (event.kind == ELEMENT_ATOMS || history->address_is_target_too)
 		queue_address(&parser->queue, address);
 	if (event.kind == ELEMENT_EXCEPTION && parser->unit->m_profile &&
 	    (uint32_t)(address | 3) == (TAIL_CHAIN_ADDRESS | 3))
@@ -262,7 +271,7 @@ static bool parse_trace_info(struct parser *parser, struct cursor *cursor, uint8
 static bool parse_trace_on(struct parser *parser, struct cursor *cursor, uint8_t header)
 {
 	(void)cursor, (void)header;
-	bool in_sync = parser->history.sync_position == queue_total(&parser->queue);
+	bool in_sync = follows_trace_info(parser);
 
 	queue_push(&parser->queue, (struct element){.kind = ELEMENT_TRACE_ON, .detail = in_sync});
 	return !is_awaiting_address(parser);

@@ -104,9 +104,10 @@ struct instruction classify_a64(uint32_t word, uint64_t location);
 struct instruction classify_a32(uint32_t word, uint64_t location);
 struct instruction classify_t32(uint16_t first_half, uint16_t second_half, uint64_t location);
 
-/* An IT instruction governs four others at most, so it lies within this many halfwords. */
+/* An IT instruction governs four others at most, so it lies within seven halfwords. The rest are
+ * for finding where instructions start. */
 enum {
-	IT_REACH = 7
+	IT_REACH = 32
 };
 
 /* Whether the instruction that follows `count` halfwords is governed by an IT among them. */

@@ -26,7 +26,8 @@ static size_t take_bytes(struct lane *lane)
 	if (chunk->formatted) {
 		output = deframe(&lane->deframer, &input, chunk->bytes + chunk->size, output,
 				 lane->bytes + BYTES_PER_ROUND);
-		lane->other_id = MAX(lane->other_id, lane->deframer.other_id);
+		if (lane->deframer.other_id)
+			lane->other_id = lane->deframer.other_id;
 	} else {
 		size_t size = MIN(chunk->size - lane->consumed, BYTES_PER_ROUND - lane->kept);
 
@@ -52,12 +53,12 @@ static void parse_round(struct lane *lane)
 		lose(lane, CSTRACE_GAP_BUFFER_FULL, 0);
 }
 
-static void stop(struct lane *lane, bool flow_ends)
+static void stop(struct lane *lane, bool is_last)
 {
 	/* An ETR without a formatter ends its buffer with 1 and then zeros. */
 	bool packet_is_cut = lane->kept > 1 || (lane->kept && lane->bytes[0] > 1);
 
-	parser_stop(&lane->parser, packet_is_cut || lane->deframer.partial_size, flow_ends);
+	parser_stop(&lane->parser, packet_is_cut || lane->deframer.partial_size, is_last);
 	lane->is_running = false;
 }
 
@@ -101,9 +102,8 @@ static int fetch_chunk(struct lane *lane)
 
 	bool same_unit = result && next->unit == lane->chunk.unit;
 
-	/* With no thread to go by, only the same unit can carry a flow on. */
 	if (lane->is_running && !(same_unit && next->continues && !next->lost_before))
-		stop(lane, !lane->chunk.runner.tid && !same_unit);
+		stop(lane, !same_unit);
 	if (!result)
 		end(lane);
 	return 0;

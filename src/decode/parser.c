@@ -154,7 +154,7 @@ size_t parser_run(struct parser *parser, const uint8_t *bytes, size_t size)
 	return at - bytes;
 }
 
-void parser_stop(struct parser *parser, bool cut, bool flow_ends)
+void parser_stop(struct parser *parser, bool cut, bool is_last)
 {
 	bool never_synced = !parser->ever_in_sync && (parser->skipped || parser->zeros);
 
@@ -169,5 +169,5 @@ void parser_stop(struct parser *parser, bool cut, bool flow_ends)
 		parser_lose(parser, CSTRACE_GAP_NO_SYNC, parser->skipped + parser->zeros);
 	else if (cut || queue_uncommitted(&parser->queue) || parser->history.awaiting_address.kind)
 		parser_lose(parser, CSTRACE_GAP_CUT_SHORT, 0);
-	queue_break(&parser->queue, (struct element){.kind = ELEMENT_STOP, .count = flow_ends});
+	queue_break(&parser->queue, (struct element){.kind = ELEMENT_STOP, .count = is_last});
 }

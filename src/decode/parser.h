@@ -120,7 +120,7 @@ size_t parser_run(struct parser *parser, const uint8_t *bytes, size_t size);
 void parser_lose(struct parser *parser, enum cstrace_gap cause, uint64_t value);
 
 /* Ends the unit's output, of which the last packet may have been cut. */
-void parser_stop(struct parser *parser, bool cut, bool flow_ends);
+void parser_stop(struct parser *parser, bool cut, bool is_last);
 
 /* For the protocols. */
 void parser_expect_sync(struct parser *parser, unsigned zeros_read);

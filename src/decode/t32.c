@@ -129,12 +129,24 @@ struct instruction classify_t32(uint16_t first_half, uint16_t second_half, uint6
 }
 
 /* Looks backward, because trace can resume in the middle of an IT block. */
+/* A halfword that cannot start a wide instruction ends one of either size. Those after it that can
+ * come in pairs. */
+static bool starts_instruction(const uint16_t *halves, size_t index)
+{
+	size_t run = 0;
+
+	while (run < index && t32_size(halves[index - run - 1]) == 4)
+		run++;
+	return run % 2 == 0;
+}
+
 bool t32_is_in_it_block(const uint16_t *before, size_t count)
 {
 	for (size_t start = 0; start < count; start++) {
 		unsigned mask = bits(before[start], 3, 0);
 
-		if (bits(before[start], 15, 8) != 0xbf || !mask)
+		if (bits(before[start], 15, 8) != 0xbf || !mask ||
+		    !starts_instruction(before, start))
 			continue;
 
 		int others = 3 - __builtin_ctz(mask); /* a branch must be the block's last */
@@ -142,7 +154,7 @@ bool t32_is_in_it_block(const uint16_t *before, size_t count)
 
 		for (; others > 0 && at < count; others--)
 			at += t32_size(before[at]) / 2;
-		if (at == count)
+		if (at == count && !others)
 			return true;
 	}
 	return false;

@@ -93,6 +93,25 @@ static void take_exception(struct walker *walker, struct output *output, uint16_
 		walker->position = POSITION_AWAITS_VECTOR;
 }
 
+/* A Cortex-M that interrupts a wide instruction may give the address of its second half. */
+static bool step_to_return_address(struct walker *walker, struct output *output, uint64_t address)
+{
+	if (walker->unit->m_profile) {
+		if (!step_until(walker, output, address - 2))
+			return false;
+		if (!is_located(walker) ||
+		    (address_of(walker->location) + 2 == address &&
+		     classify_block(walker->cache->program, walker->location, 1, UINT64_MAX).size ==
+			     4))
+			return true;
+	}
+	if (!step_until(walker, output, address))
+		return false;
+	if (is_located(walker) && address_of(walker->location) != address)
+		lose_track(walker, output, CSTRACE_GAP_WRONG_CODE, address);
+	return true;
+}
+
 static bool step_to_exception(struct walker *walker, struct output *output,
 			      const struct element *exception)
 {
@@ -101,12 +120,9 @@ static bool step_to_exception(struct walker *walker, struct output *output,
 	/* The return stack never predicts where an exception returns to. */
 	if (walker->pending.active && walker->pending.record.kind == CSTRACE_EXCEPTION_RETURN)
 		move_to(walker, output, exception->value);
-	if ((walker->pending.active || is_located(walker)) && find_footing(walker, output)) {
-		if (!step_until(walker, output, address))
-			return false;
-		if (is_located(walker) && address_of(walker->location) != address)
-			lose_track(walker, output, CSTRACE_GAP_WRONG_CODE, address);
-	}
+	if ((walker->pending.active || is_located(walker)) && find_footing(walker, output) &&
+	    !step_to_return_address(walker, output, address))
+		return false;
 	take_exception(walker, output, exception->detail);
 	return true;
 }
@@ -244,7 +260,8 @@ static bool step_event(struct walker *walker, struct output *output, struct elem
 		transaction(walker, output, element->detail);
 		break;
 	case ELEMENT_STOP:
-		stop(walker, output, element->count);
+		/* With no thread to go by, only the same unit can carry a flow on. */
+		stop(walker, output, element->count && !walker->flow->runner.tid);
 		break;
 	case ELEMENT_GAP:
 		lose_track(walker, output, element->detail, element->value);

@@ -1,4 +1,5 @@
-/* Takes any bytes as frames, and also as one ID's data to be put into frames and got back. */
+/* Takes any bytes as frames, for the vector path and the plain one, and also as one ID's data to be
+ * put into frames and got back. */
 #include "decode/frames.h"
 #include "decode/synthetic/formatter.h"
 #include "decode/synthetic/sample.h"
@@ -11,13 +12,14 @@ enum {
 };
 
 /* A barrier is marked in the result, so that its place is compared too. */
-static byte_list unpack(const byte_list *frames, size_t piece_size, size_t room)
+static byte_list unpack(const byte_list *frames, size_t piece_size, size_t room, bool scalar_only)
 {
 	uint8_t *output = calloc(room, 1); /* exact, so that ASan sees an overrun */
 	struct deframer deframer;
 	byte_list result = {0};
 
 	deframer_start(&deframer, SAMPLE_TRACE_ID);
+	deframer.scalar_only = scalar_only;
 	for (size_t done = 0, size; done < frames->count; done += size) {
 		size = MIN(piece_size, frames->count - done);
 
@@ -41,8 +43,9 @@ static byte_list unpack(const byte_list *frames, size_t piece_size, size_t room)
 static void require_unpacks_to(const byte_list *frames, const byte_list *expected,
 			       struct dice *dice)
 {
-	size_t piece_size = 1 + roll(dice, 3 * FRAME_SIZE);
-	byte_list actual = unpack(frames, piece_size, FRAME_SIZE + roll(dice, 3 * FRAME_SIZE));
+	size_t piece_size = 1 + roll(dice, once_in(dice, 2) ? frames->count : 3 * FRAME_SIZE);
+	byte_list actual =
+		unpack(frames, piece_size, FRAME_SIZE + roll(dice, 3 * FRAME_SIZE), false);
 
 	REQUIRE(actual.count == expected->count);
 	REQUIRE(!actual.count || !memcmp(actual.items, expected->items, actual.count));
@@ -64,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const byte_list input = {.items = (uint8_t *)data, .count = size};
 	struct dice dice = {size << 8 | data[size - 1]};
-	byte_list whole = unpack(&input, size, size + FRAME_SIZE), frames = {0};
+	byte_list whole = unpack(&input, size, size + FRAME_SIZE, true), frames = {0};
 
 	require_unpacks_to(&input, &whole, &dice);
 	REQUIRE(count_own_bytes(&input) <= whole.count);

@@ -84,7 +84,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(status == 0 || (!delivery.as_stream && status == -ENODATA));
 	if (delivery.as_stream)
 		require_well_formed(&whole);
-	delivery.piece_size = input.piece_size + 1;
+
+	/* Lanes take turns by the timestamps that are in sight, which a split can put out of sight.
+	 */
+	if (delivery.as_stream || !(input.flags & INPUT_LANES))
+		delivery.piece_size = input.piece_size + 1;
 	delivery.batch_size = input.batch_size + 1;
 	REQUIRE(decode_sample(&sample, &request, &delivery, &split) == status);
 

@@ -8,6 +8,7 @@ enum {
 	LONGEST_FUNCTION = 60,
 	HANDLER_LENGTH = 6,
 	ATTEMPTS = 8,
+	PADDING = 4,
 };
 
 /* Far enough apart to need every size of address packet. */
@@ -109,6 +110,17 @@ static void fill_it_block(struct author *author, const struct form *it)
 	}
 }
 
+/* Padding follows A32 code, since a decoder can find an IT block only by reading Thumb backwards.
+ */
+static void choose_aarch32_set(struct author *author)
+{
+	enum instruction_set set = once_in(author->dice, 2) ? SET_A32 : SET_T32;
+
+	if (author->set == SET_A32 && set == SET_T32)
+		author->address += PADDING;
+	author->set = set;
+}
+
 static void write_function(struct author *author, bool handler)
 {
 	struct toy *toy = author->toy;
@@ -116,7 +128,7 @@ static void write_function(struct author *author, bool handler)
 	size_t length = handler ? HANDLER_LENGTH : roll(author->dice, LONGEST_FUNCTION);
 
 	if (toy->aarch32)
-		author->set = once_in(author->dice, 2) ? SET_A32 : SET_T32;
+		choose_aarch32_set(author);
 	while (toy->instructions.count - first < length) {
 		const struct form *form = any_form(author, any_role(author->dice), false);
 
@@ -203,22 +215,20 @@ void toy_write(struct toy *toy, const struct toy_options *options, struct dice *
 			link_branch(toy, dice, &toy->instructions.items[i]);
 }
 
+/* Padding ends each segment too, since OpenCSD reads four bytes even for a two-byte instruction. */
 void toy_load(const struct toy *toy, struct sample *sample)
 {
-	uint64_t end = 0;
+	const struct toy_instruction *end = toy->instructions.items + toy->instructions.count;
 
-	for (size_t i = 0; i < toy->instructions.count; i++) {
-		const struct toy_instruction *instruction = &toy->instructions.items[i];
+	for (const struct toy_instruction *at = toy->instructions.items; at < end; at++) {
+		if (!sample->code.count ||
+		    at->address != LAST(sample->code).address + LAST(sample->code).bytes.count)
+			APPEND(sample->code, (struct code_segment){.address = at->address});
 
-		if (!sample->code.count || instruction->address != end)
-			APPEND(sample->code,
-			       (struct code_segment){.address = instruction->address});
-		assemble(&LAST(sample->code).bytes, instruction->form, instruction->address,
-			 instruction->target ? instruction->target->address : 0);
-		end = instruction->address + form_size(instruction->form);
+		byte_list *code = &LAST(sample->code).bytes;
+
+		assemble(code, at->form, at->address, at->target ? at->target->address : 0);
+		if (at + 1 == end || at[1].address != at->address + form_size(at->form))
+			put_little_endian(code, 0, PADDING);
 	}
-
-	/* OpenCSD reads four bytes even for a two-byte instruction. */
-	for (size_t i = 0; i < sample->code.count; i++)
-		put_little_endian(&sample->code.items[i].bytes, 0, 4);
 }
