@@ -71,7 +71,13 @@ double time_coverage(struct cstrace_trace *trace)
 
 double time_profile(struct cstrace_trace *trace)
 {
-	return time_read(trace);
+	struct cstrace_profile *profile;
+	double start = cpu_seconds();
+
+	check(cstrace_profile_new(&profile));
+	check(cstrace_profile_add(profile, trace));
+	cstrace_profile_free(profile);
+	return cpu_seconds() - start;
 }
 
 double time_process(const char *const arguments[])

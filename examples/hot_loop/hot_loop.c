@@ -13,11 +13,12 @@ enum {
 	ROWS = 5,
 };
 
-static volatile int last_duplicate;
+static volatile int longest_move;
 
-__attribute__((noinline)) static void report_duplicate(int key)
+__attribute__((noinline)) static void note_move(int distance)
 {
-	last_duplicate = key;
+	if (distance > longest_move)
+		longest_move = distance;
 }
 
 /* The first key is less than all the others. */
@@ -31,8 +32,7 @@ static void insertion_sort(void *argument)
 		for (; keys[at - 1] > key; at--)
 			keys[at] = keys[at - 1];
 		keys[at] = key;
-		if (keys[at - 1] == key)
-			report_duplicate(key);
+		note_move(next - at);
 	}
 }
 

@@ -181,8 +181,10 @@ static inline int cstrace_test_end(void (*function)(void), int tries, struct cst
 static inline int cstrace_test_teardown(void **state)
 {
 	(void)state;
-	cstrace_close(cstrace_test_state.tracer);
-	cstrace_test_state.tracer = NULL;
+	if (cstrace_test_state.tracer) {
+		cstrace_cancel(cstrace_test_state.tracer);
+		cstrace_clear_filters(cstrace_test_state.tracer);
+	}
 	cstrace_test_state.reruns = 0;
 	while (cstrace_test_state.items) {
 		struct cstrace_test_item *item = cstrace_test_state.items;
@@ -199,6 +201,8 @@ static inline int cstrace_test_teardown(void **state)
 static inline int cstrace_test_status(int failures)
 {
 	cstrace_test_teardown(NULL);
+	cstrace_close(cstrace_test_state.tracer);
+	cstrace_test_state.tracer = NULL;
 	return failures ? EXIT_FAILURE : cstrace_test_state.skipped ? CSTRACE_TEST_SKIPPED : 0;
 }
 
