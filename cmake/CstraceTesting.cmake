@@ -41,6 +41,7 @@ function(cstrace_find_runner result)
 endfunction()
 
 function(cstrace_add_library_and_board)
+	set(CSTRACE_BUILD_BOARD ON)
 	add_subdirectory("${CSTRACE_SOURCE}" "${CMAKE_BINARY_DIR}/cstrace" EXCLUDE_FROM_ALL)
 	target_compile_options(cstrace_internal PRIVATE -O2)
 	if(CMAKE_CROSSCOMPILING AND NOT EXISTS "${CSTRACE_BOARD}")

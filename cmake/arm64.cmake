@@ -13,7 +13,12 @@ set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
 
 get_filename_component(cstrace_top "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
-set(CSTRACE_BOARD "${cstrace_top}/build/host/cstrace-board"
+if(EXISTS "${cstrace_top}/cstrace-board") # installed
+  set(cstrace_board "${cstrace_top}/cstrace-board")
+else()
+  set(cstrace_board "${cstrace_top}/build/host/cstrace-board")
+endif()
+set(CSTRACE_BOARD "${cstrace_board}"
     CACHE FILEPATH "The program that runs arm64 programs on the board")
 set(CMAKE_CROSSCOMPILING_EMULATOR "${CSTRACE_BOARD}")
 

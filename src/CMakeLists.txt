@@ -1,10 +1,5 @@
-pkg_check_modules(CSTRACE_NEEDS REQUIRED IMPORTED_TARGET GLOBAL libelf libdw zlib libzstd inih)
-# The demangler of GCC's C++ runtime, which is plain C and the only part that gets linked.
-target_link_libraries(PkgConfig::CSTRACE_NEEDS INTERFACE supc++)
-target_link_options(PkgConfig::CSTRACE_NEEDS INTERFACE LINKER:--exclude-libs,libsupc++.a)
-
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.c *.S)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 set_property(GLOBAL PROPERTY cstrace_sources ${library_sources})
 
 # The library with its internals visible. Tests make further copies, under sanitizers.
@@ -21,15 +16,32 @@ endfunction()
 cstrace_add_internal_library(cstrace_internal)
 
 add_library(cstrace SHARED $<TARGET_OBJECTS:cstrace_internal>)
-add_library(cstrace::cstrace ALIAS cstrace)
-target_include_directories(cstrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cstrace PRIVATE PkgConfig::CSTRACE_NEEDS Threads::Threads)
+target_link_options(cstrace PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cstrace.map)
 set_target_properties(cstrace PROPERTIES
-	LINKER_LANGUAGE C
-	LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-	VERSION ${PROJECT_VERSION}
-	SOVERSION ${PROJECT_VERSION_MAJOR})
+	LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/cstrace.map VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
-	add_subdirectory(cli)
-endif()
+# An archive cannot hide what its members share, so it holds one object with the rest made local.
+# That takes machine code, whatever the enclosing project says about link-time optimisation.
+target_compile_options(cstrace_internal PRIVATE -fno-lto)
+set_target_properties(cstrace_internal PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+add_custom_command(OUTPUT cstrace.o
+	COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o cstrace.o
+		--whole-archive $<TARGET_FILE:cstrace_internal>
+	COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cstrace_* cstrace.o
+	DEPENDS cstrace_internal VERBATIM)
+add_library(cstrace_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/cstrace.o)
+target_link_libraries(cstrace_static INTERFACE PkgConfig::CSTRACE_NEEDS Threads::Threads)
+set_target_properties(cstrace_static PROPERTIES OUTPUT_NAME cstrace EXPORT_NAME static)
+
+foreach(library cstrace cstrace_static)
+	target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+		"$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/cpp/include>")
+	set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C
+		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+		ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+add_library(cstrace::cstrace ALIAS cstrace)
+add_library(cstrace::static ALIAS cstrace_static)
+
+add_subdirectory(cli)
