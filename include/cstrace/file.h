@@ -45,6 +45,13 @@ struct cstrace_load_options {
 CSTRACE_API int cstrace_load(struct cstrace_trace **trace, const char *path,
 			     const struct cstrace_load_options *options);
 
+/* Writes the whole of any trace as perf.data, which stock perf reads too, and rewinds it if it can
+ * be. cstrace_load() gives the same records. A trace from cstrace_follow() is written as it comes,
+ * in bounded memory, until its region ends. The file appears only once it is complete, so a failure
+ * leaves an older one alone. Only its owner may read it.
+ * -ESPIPE: some of the trace has been read, and its bytes were not kept. */
+CSTRACE_API int cstrace_save(struct cstrace_trace *trace, const char *path);
+
 /* How much of a loaded trace has been read, from 0 to 1. Other traces give 0. */
 CSTRACE_API double cstrace_progress(const struct cstrace_trace *trace);
 

@@ -233,16 +233,24 @@ static uint64_t end_of_code(const struct image *image)
 	return end ?: size;
 }
 
-int binaries_map(struct binaries *binaries, struct binary *binary, struct mapping *mapping)
+int binaries_image(struct binaries *binaries, struct binary *binary, struct image **image)
 {
 	int error = binary->image ? 0
 				  : binaries_find(binaries, binary->name,
 						  binaries_expected(binaries, binary), NULL,
 						  &binary->image);
 
+	*image = binary->image;
+	return error;
+}
+
+int binaries_map(struct binaries *binaries, struct binary *binary, struct mapping *mapping)
+{
+	int error = binaries_image(binaries, binary, &mapping->image);
+
 	if (error)
 		return error;
-	mapping->image = binary->image;
+
 	if (image_problem(binary->image)) {
 		mapping->offset =
 			is_anonymous(binary->name) ? mapping->range.start : mapping->offset;

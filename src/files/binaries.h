@@ -40,6 +40,9 @@ int binaries_find(struct binaries *binaries, const char *name, struct build_id i
 int binaries_unusable(struct binaries *binaries, const char *name, const char *problem,
 		      struct image **image);
 
+/* The same, looked for only once. */
+int binaries_image(struct binaries *binaries, struct binary *binary, struct image **image);
+
 /* Fills in the mapping's image, and trims it to the code. */
 int binaries_map(struct binaries *binaries, struct binary *binary, struct mapping *mapping);
 

@@ -18,7 +18,7 @@ static int list_writer(struct file *file, struct bytes bytes, bool formatted,
 			      .formatted = formatted,
 			      .wrapped = true};
 
-	return file_list(file, 0, chunk, writer->origin);
+	return file_list(file, 0, (struct listed_chunk){chunk, .origin = writer->origin});
 }
 
 static int list_formatted(struct file *file, struct bytes bytes, const struct writer *writers,
@@ -48,9 +48,9 @@ static int list_formatted(struct file *file, struct bytes bytes, const struct wr
 		unknown += bytes_by_id[id] != 0;
 	for (int id = 1; id < FIRST_RESERVED_ID && unknown > nameless && !error; id++)
 		if (bytes_by_id[id])
-			error = file_list(file, 0, loss_chunk(CSTRACE_GAP_UNKNOWN_ID, id), 0);
+			error = file_list(file, 0, loss_chunk(CSTRACE_GAP_UNKNOWN_ID, id));
 	if (!error && !any_bytes && !unknown)
-		error = file_list(file, 0, loss_chunk(CSTRACE_GAP_NO_SYNC, bytes.size), 0);
+		error = file_list(file, 0, loss_chunk(CSTRACE_GAP_NO_SYNC, bytes.size));
 	return error;
 }
 

@@ -19,9 +19,10 @@ struct writer {
 int list_buffer(struct file *file, struct bytes bytes, bool formatted, const struct writer *writers,
 		size_t count);
 
-static inline struct chunk loss_chunk(enum cstrace_gap cause, uint64_t value)
+static inline struct listed_chunk loss_chunk(enum cstrace_gap cause, uint64_t value)
 {
-	return (struct chunk){.cpu = -1, .lost_before = cause, .loss_value = value};
+	return (struct listed_chunk){
+		.chunk = {.cpu = -1, .lost_before = cause, .loss_value = value}};
 }
 
 #endif

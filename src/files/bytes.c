@@ -2,10 +2,9 @@
 #include "files/bytes.h"
 
 #include "base/error.h"
+#include "files/spool.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,44 +14,7 @@ enum {
 	LARGEST_DEVICE_GIB = 4,
 };
 
-static const char *spool_folder(void)
-{
-	const char *folder = secure_getenv("TMPDIR");
-
-	return folder && *folder ? folder : P_tmpdir;
-}
-
-static int fail_spool(void)
-{
-	return fail(errno,
-		    "cannot write a temporary file in %s: %m; set TMPDIR to a folder with room",
-		    spool_folder());
-}
-
-int spool_open(FILE **spool)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof path, "%s/cstrace-XXXXXX", spool_folder());
-	int descriptor = mkostemp(path, O_CLOEXEC);
-
-	if (descriptor < 0)
-		return fail_spool();
-	unlink(path);
-	*spool = fdopen(descriptor, "w+");
-	if (!*spool) {
-		close(descriptor);
-		return fail_no_memory();
-	}
-	return 0;
-}
-
-int spool_write(FILE *spool, const void *data, size_t size)
-{
-	return !size || fwrite(data, size, 1, spool) == 1 ? 0 : fail_spool();
-}
-
-static int map_descriptor(struct bytes *bytes, int descriptor, const char *name)
+int bytes_map_descriptor(struct bytes *bytes, int descriptor, const char *name)
 {
 	struct stat status;
 
@@ -73,14 +35,7 @@ static int map_descriptor(struct bytes *bytes, int descriptor, const char *name)
 	return 0;
 }
 
-int spool_map(FILE *spool, struct bytes *bytes)
-{
-	if (fflush(spool))
-		return fail_spool();
-	return map_descriptor(bytes, fileno(spool), "a temporary file");
-}
-
-static int copy_to_spool(FILE *spool, int descriptor, const char *name, bool is_device)
+static int copy_to_spool(struct spool *spool, int descriptor, const char *name, bool is_device)
 {
 	uint8_t buffer[COPY_SIZE];
 
@@ -103,10 +58,10 @@ static int copy_to_spool(FILE *spool, int descriptor, const char *name, bool is_
 static int map_any_descriptor(struct bytes *bytes, int descriptor, const char *name)
 {
 	struct stat status;
-	FILE *spool;
+	struct spool *spool;
 
 	if (fstat(descriptor, &status) || S_ISREG(status.st_mode))
-		return map_descriptor(bytes, descriptor, name);
+		return bytes_map_descriptor(bytes, descriptor, name);
 
 	int error = spool_open(&spool);
 
@@ -115,7 +70,7 @@ static int map_any_descriptor(struct bytes *bytes, int descriptor, const char *n
 	error = copy_to_spool(spool, descriptor, name, S_ISCHR(status.st_mode));
 	if (!error)
 		error = spool_map(spool, bytes);
-	fclose(spool);
+	spool_close(spool);
 	return error;
 }
 
@@ -135,7 +90,7 @@ static int map_path(struct bytes *bytes, const char *path, int flags,
 
 int bytes_map_file(struct bytes *bytes, const char *path)
 {
-	return map_path(bytes, path, O_NONBLOCK, map_descriptor);
+	return map_path(bytes, path, O_NONBLOCK, bytes_map_descriptor);
 }
 
 int bytes_map_input(struct bytes *bytes, const char *path)

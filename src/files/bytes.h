@@ -18,12 +18,8 @@ int bytes_map_file(struct bytes *bytes, const char *path);
 /* Also takes a pipe, a device or "-" for standard input, which it reads to the end. */
 int bytes_map_input(struct bytes *bytes, const char *path);
 
+int bytes_map_descriptor(struct bytes *bytes, int descriptor, const char *name);
 void bytes_unmap(struct bytes bytes);
-
-/* A spool is a nameless temporary file, for bytes that would otherwise pile up in memory. */
-int spool_open(FILE **spool);
-int spool_write(FILE *spool, const void *data, size_t size);
-int spool_map(FILE *spool, struct bytes *bytes);
 
 static inline bool bytes_hold(struct bytes bytes, uint64_t offset, uint64_t size)
 {

@@ -75,16 +75,15 @@ static int read_sysfs(struct dump *dump, const char *folder)
 	return error;
 }
 
-static int make_program(struct file *file, const struct cstrace_load_options *options,
-			struct program **program)
+static int make_program(struct binaries *binaries, struct program **program)
 {
-	struct binaries binaries = {.file = file, .options = options};
+	struct file *file = binaries->file;
 	struct space *space;
 	int error = file_new_space(file, &space, NULL);
 
 	if (error)
 		return error;
-	error = binaries_finish_kernel(&binaries, space)
+	error = binaries_finish_kernel(binaries, space)
 			?: file_new_program(file, space, NULL, program);
 	space_release(space);
 	return error;
@@ -99,8 +98,10 @@ static void free_dump(void *state)
 	free(dump);
 }
 
-int dump_load(struct file *file, struct bytes contents, const struct cstrace_load_options *options)
+int dump_load(struct binaries *binaries, struct bytes contents)
 {
+	const struct cstrace_load_options *options = binaries->options;
+	struct file *file = binaries->file;
 	struct dump *dump = calloc(1, sizeof *dump);
 	struct program *program = NULL;
 
@@ -108,7 +109,7 @@ int dump_load(struct file *file, struct bytes contents, const struct cstrace_loa
 		return fail_no_memory();
 	file_set_format(file, (struct format){.free = free_dump}, dump);
 
-	int error = file_set_lanes(file, 1) ?: make_program(file, options, &program);
+	int error = file_set_lanes(file, 1) ?: make_program(binaries, &program);
 
 	for (size_t i = 0; i < options->unit_count && !error; i++)
 		error = APPEND(dump->units, (struct dumped_unit){options->units[i], -1});

@@ -5,7 +5,6 @@ enum {
 	/* Longer chunks are given in parts, so that progress shows. */
 	LONGEST_PART = 8 << 20,
 	MOST_MAPPINGS = 4000000,
-	MOST_LANES = 65536,
 };
 
 static struct file *file_of(const struct cstrace_trace *trace)
@@ -16,7 +15,10 @@ static struct file *file_of(const struct cstrace_trace *trace)
 static void give_part(struct lane *lane, struct chunk *chunk)
 {
 	*chunk = lane->chunks.items[lane->next].chunk;
-	if (lane->bytes_given) {
+	if (!lane->bytes_given) {
+		lane->latest[1] = lane->latest[0];
+		lane->latest[0] = lane->chunks.items[lane->next];
+	} else {
 		chunk->bytes += lane->bytes_given;
 		chunk->size -= lane->bytes_given;
 		chunk->continues = true;
@@ -38,7 +40,11 @@ static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct ch
 	struct lane *lane = &file->lanes[lane_number];
 
 	while (lane->next == lane->chunks.count) {
-		int more = file->format.list_more ? file->format.list_more(file) : 0;
+		if (!file->format.list_more)
+			return 0;
+		lane->next = lane->chunks.count = 0;
+
+		int more = file->format.list_more(file);
 
 		if (more <= 0)
 			return more;
@@ -52,17 +58,29 @@ static int rewind_lanes(struct cstrace_trace *trace)
 {
 	struct file *file = file_of(trace);
 
-	for (size_t i = 0; i < trace->lanes; i++)
-		file->lanes[i].next = file->lanes[i].bytes_given = 0;
+	for (struct lane *lane = file->lanes; lane < file->lanes + trace->lanes; lane++) {
+		lane->next = lane->bytes_given = 0;
+		if (file->format.restart)
+			lane->chunks.count = 0;
+	}
 	file->bytes_given = 0;
+	if (file->format.restart) {
+		file->bytes_listed = 0;
+		file->format.restart(file);
+	}
 	return 0;
 }
 
-static const struct listed_chunk *latest_chunk(const struct lane *lane)
+static const struct listed_chunk *find_listed(const struct lane *lane, const struct chunk *part)
 {
-	if (lane->bytes_given)
-		return &lane->chunks.items[lane->next];
-	return lane->next ? &lane->chunks.items[lane->next - 1] : NULL;
+	for (size_t i = 0; i < COUNT_OF(lane->latest); i++) {
+		const struct chunk *whole = &lane->latest[i].chunk;
+
+		if (whole->unit == part->unit &&
+		    (uintptr_t)part->bytes - (uintptr_t)whole->bytes < whole->size)
+			return &lane->latest[i];
+	}
+	return NULL;
 }
 
 static void identify(struct cstrace_trace *trace, const struct chunk *chunk,
@@ -71,10 +89,10 @@ static void identify(struct cstrace_trace *trace, const struct chunk *chunk,
 	struct file *file = file_of(trace);
 
 	for (size_t tried = 0; tried < trace->lanes; tried++) {
-		const struct listed_chunk *listed = latest_chunk(&file->lanes[file->busy_lane]);
+		const struct listed_chunk *listed =
+			find_listed(&file->lanes[file->busy_lane], chunk);
 
-		if (listed && listed->chunk.unit == chunk->unit &&
-		    (uintptr_t)chunk->bytes - (uintptr_t)listed->chunk.bytes < listed->chunk.size) {
+		if (listed) {
 			file->format.identify(file, listed, context, time, runner);
 			return;
 		}
@@ -151,10 +169,10 @@ int file_set_lanes(struct file *file, size_t count)
 	return 0;
 }
 
-int file_list(struct file *file, size_t lane, struct chunk chunk, size_t origin)
+int file_list(struct file *file, size_t lane, struct listed_chunk listed)
 {
-	file->bytes_listed += chunk.size;
-	return APPEND(file->lanes[lane].chunks, (struct listed_chunk){chunk, origin});
+	file->bytes_listed += listed.chunk.size;
+	return APPEND(file->lanes[lane].chunks, listed);
 }
 
 int file_keep_bytes(struct file *file, struct bytes bytes)
@@ -175,7 +193,7 @@ int file_keep_image(struct file *file, struct image *image)
 	return error;
 }
 
-int file_keep_spool(struct file *file, FILE *spool, struct bytes *bytes)
+int file_keep_spool(struct file *file, struct spool *spool, struct bytes *bytes)
 {
 	return spool_map(spool, bytes) ?: file_keep_bytes(file, *bytes);
 }

@@ -3,28 +3,47 @@
 #define FILES_FILE_H
 
 #include "decode/source.h"
-#include "files/bytes.h"
 #include "files/list.h"
+#include "files/spool.h"
 
 #include <cstrace/file.h>
 
+enum {
+	MOST_LANES = 1024
+};
+
+/* See perf_recording.h for moments. */
+struct span {
+	uint64_t begin, end;
+};
+
 struct listed_chunk {
 	struct chunk chunk;
-	size_t origin; /* what the format needs to identify the chunk's runners */
+
+	/* What the format needs to identify the chunk's runners. */
+	size_t origin;
+	struct span span;
 };
 
 struct lane {
 	LIST(struct listed_chunk) chunks;
 	size_t next;
 	size_t bytes_given; /* of the next chunk, if that is given in parts */
+
+	/* The reader may still be in one chunk when it asks for the next. */
+	struct listed_chunk latest[2];
 };
 
+struct binaries;
 struct file;
 
 /* All are optional. */
 struct format {
 	/* Lists further chunks: 1 if it may have, 0 once there are no more, or a negative errno. */
 	int (*list_more)(struct file *file);
+
+	/* Needed with `list_more`, since chunks are then dropped once given. */
+	void (*restart)(struct file *file);
 
 	void (*identify)(struct file *file, const struct listed_chunk *listed,
 			 const struct context *context, uint64_t time, struct runner *runner);
@@ -53,14 +72,14 @@ struct file {
 int file_new(struct file **file, const char *name);
 void file_set_format(struct file *file, struct format format, void *state);
 int file_set_lanes(struct file *file, size_t count);
-int file_list(struct file *file, size_t lane, struct chunk chunk, size_t origin);
+int file_list(struct file *file, size_t lane, struct listed_chunk listed);
 
 /* These take over their argument, even when they fail, and keep it until the trace is freed. */
 int file_keep_bytes(struct file *file, struct bytes bytes);
 int file_keep_image(struct file *file, struct image *image);
 
 /* Maps a spool for as long as the trace lasts. */
-int file_keep_spool(struct file *file, FILE *spool, struct bytes *bytes);
+int file_keep_spool(struct file *file, struct spool *spool, struct bytes *bytes);
 
 /* Counts work towards the limit on mappings. */
 int file_count_mappings(struct file *file, size_t count);
@@ -83,7 +102,8 @@ static inline bool mappings_agree(const struct mapping *one, const struct mappin
 
 /* Each fills in a new file. */
 int snapshot_load(struct file *file, const char *folder);
-int perf_load(struct file *file, struct bytes contents, const struct cstrace_load_options *options);
-int dump_load(struct file *file, struct bytes contents, const struct cstrace_load_options *options);
+int perf_load(struct binaries *binaries, struct bytes contents);
+int saved_load(struct binaries *binaries, struct bytes contents, struct bytes section);
+int dump_load(struct binaries *binaries, struct bytes contents);
 
 #endif

@@ -31,7 +31,4 @@ size_t upper_bound(const void *items, size_t count, size_t item_size, const void
 #define UPPER_BOUND(list, key, compare)                                                            \
 	upper_bound((list).items, (list).count, sizeof *(list).items, key, compare)
 
-/* For comparison functions. */
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 #endif

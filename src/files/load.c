@@ -1,5 +1,5 @@
 /* Tells the kinds of input apart. */
-#include "files/file.h"
+#include "files/binaries.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -56,7 +56,11 @@ static int load_file(struct file *file, const char *path,
 		return error;
 	if (!contents.size)
 		return fail(ENODATA, "%s is empty", file->name);
-	return is_dump ? dump_load(file, contents, options) : perf_load(file, contents, options);
+	struct binaries binaries = {.file = file, .options = options};
+
+	error = is_dump ? dump_load(&binaries, contents) : perf_load(&binaries, contents);
+	binaries_clear(&binaries);
+	return error;
 }
 
 static int load_any(struct file *file, const char *path, struct cstrace_load_options options)

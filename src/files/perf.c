@@ -9,16 +9,18 @@ enum {
 };
 
 /* Without timestamps, the order of the slices is the best that is known, and one lane keeps it. */
-static size_t count_lanes(const struct recording *recording)
+static size_t count_lanes(const struct perf_recording *recording)
 {
 	const struct cstrace_unit *unit = &recording->cpus.items->unit;
 
 	if (!bit(unit->trcconfigr, CONFIG_TIMESTAMPS) && !bit(unit->etmcr, CONTROL_TIMESTAMPS))
 		return 1;
-	return recording->per_cpu ? recording->cpus.count : MAX(recording->rings, 1);
+	size_t lanes = recording->per_cpu ? recording->cpus.count : recording->rings;
+
+	return lanes && lanes <= MOST_LANES ? lanes : 1;
 }
 
-static size_t lane_of(const struct recording *recording, const struct slice *slice,
+static size_t lane_of(const struct perf_recording *recording, const struct slice *slice,
 		      const struct traced_cpu *cpu)
 {
 	if (recording->file->trace.lanes == 1)
@@ -29,41 +31,37 @@ static size_t lane_of(const struct recording *recording, const struct slice *sli
 	return cpu ? cpu - recording->cpus.items : 0;
 }
 
-static int list_loss(struct recording *recording, const struct slice *slice, enum cstrace_gap cause,
-		     uint64_t value)
+static int list_loss(struct perf_recording *recording, const struct slice *slice,
+		     enum cstrace_gap cause, uint64_t value)
 {
-	struct chunk chunk = loss_chunk(cause, value);
-	struct span span;
+	struct listed_chunk listed = loss_chunk(cause, value);
 
 	if (!cause)
 		return 0;
-	chunk.cpu = slice->sample.cpu;
+	listed.chunk.cpu = slice->sample.cpu;
 	recording->any_chunk = true;
-	return find_runner(recording, slice, NULL, false, &chunk.runner, &span)
-		       ?: file_list(recording->file, lane_of(recording, slice, NULL), chunk, 0);
+	return find_runner(recording, slice, NULL, false, &listed.chunk.runner, &listed.span)
+		       ?: file_list(recording->file, lane_of(recording, slice, NULL), listed);
 }
 
-static int list_bytes(struct recording *recording, const struct slice *slice,
+static int list_bytes(struct perf_recording *recording, const struct slice *slice,
 		      struct traced_cpu *cpu, bool formatted, bool alone)
 {
-	struct chunk chunk = {.bytes = slice->bytes,
-			      .size = slice->size,
-			      .unit = &cpu->unit,
-			      .cpu = formatted ? cpu->number : slice->sample.cpu,
-			      .formatted = formatted,
-			      .wrapped = slice->wrapped,
-			      .lost_before = slice->lost_before,
-			      .lost_after = slice->lost_after};
-	struct span span;
+	struct listed_chunk listed = {.chunk = {.bytes = slice->bytes,
+						.size = slice->size,
+						.unit = &cpu->unit,
+						.cpu = formatted ? cpu->number : slice->sample.cpu,
+						.formatted = formatted,
+						.wrapped = slice->wrapped,
+						.lost_before = slice->lost_before,
+						.lost_after = slice->lost_after}};
 
 	recording->any_chunk = true;
-	return find_runner(recording, slice, cpu, alone, &chunk.runner, &span)
-		       ?: APPEND(recording->spans, span)
-		       ?: file_list(recording->file, lane_of(recording, slice, cpu), chunk,
-				    recording->spans.count - 1);
+	return find_runner(recording, slice, cpu, alone, &listed.chunk.runner, &listed.span)
+		       ?: file_list(recording->file, lane_of(recording, slice, cpu), listed);
 }
 
-static int list_formatted(struct recording *recording, const struct slice *slice)
+static int list_formatted(struct perf_recording *recording, const struct slice *slice)
 {
 	uint64_t bytes_by_id[TRACE_IDS] = {0};
 	size_t ids = 0, known = 0;
@@ -87,7 +85,7 @@ static int list_formatted(struct recording *recording, const struct slice *slice
 	return list_loss(recording, slice, slice->lost_before ?: slice->lost_after, 0);
 }
 
-static int list_slice(struct recording *recording, const struct slice *slice)
+static int list_slice(struct perf_recording *recording, const struct slice *slice)
 {
 	if (!slice->size)
 		return list_loss(recording, slice, slice->lost_before, 0);
@@ -103,24 +101,24 @@ static int list_slice(struct recording *recording, const struct slice *slice)
 		   : list_loss(recording, slice, CSTRACE_GAP_UNTRACED_CPU, 0);
 }
 
-static int list_ending(struct recording *recording)
+static int list_ending(struct perf_recording *recording)
 {
 	struct file *file = recording->file;
 	uint64_t size = 0;
 
 	if (recording->damage)
 		return file_list(file, file->trace.lanes - 1,
-				 loss_chunk(CSTRACE_GAP_DAMAGED_FILE, recording->record_offset), 0);
+				 loss_chunk(CSTRACE_GAP_DAMAGED_FILE, recording->record_offset));
 	if (recording->any_chunk)
 		return 0;
 	for (size_t i = 0; i < recording->pieces.count; i++)
 		size += recording->pieces.items[i].bytes.size;
-	return file_list(file, 0, loss_chunk(CSTRACE_GAP_NO_SYNC, size), 0);
+	return file_list(file, 0, loss_chunk(CSTRACE_GAP_NO_SYNC, size));
 }
 
 static int list_more(struct file *file)
 {
-	struct recording *recording = file->state;
+	struct perf_recording *recording = file->state;
 	size_t next = recording->slices_listed;
 
 	/* A slice that failed may be half listed, so the trace cannot go on. */
@@ -135,9 +133,21 @@ static int list_more(struct file *file)
 	return recording->error ?: 1;
 }
 
+static void restart(struct file *file)
+{
+	struct perf_recording *recording = file->state;
+
+	recording->slices_listed = 0;
+	recording->any_chunk = false;
+	recording->error = 0;
+	file->bytes_unlisted = recording->bytes_in_slices;
+	for (size_t i = 0; i < recording->cpus.count; i++)
+		recording->cpus.items[i].listed_until = 0;
+}
+
 static const char *explain(const struct file *file, const struct cstrace_branch *gap)
 {
-	const struct recording *recording = file->state;
+	const struct perf_recording *recording = file->state;
 
 	if (gap->detail == CSTRACE_GAP_DAMAGED_FILE)
 		return recording->damage;
@@ -149,7 +159,7 @@ static const char *explain(const struct file *file, const struct cstrace_branch 
 
 static void free_recording(void *state)
 {
-	struct recording *recording = state;
+	struct perf_recording *recording = state;
 
 	processes_free(recording->processes);
 	inflater_free(recording->inflater);
@@ -160,12 +170,12 @@ static void free_recording(void *state)
 	free(recording->changes.items);
 	free(recording->pieces.items);
 	free(recording->slices.items);
-	free(recording->spans.items);
+
 	free(recording->damage);
 	free(recording);
 }
 
-static int prepare(struct recording *recording)
+static int prepare(struct perf_recording *recording)
 {
 	struct file *file = recording->file;
 
@@ -190,25 +200,34 @@ static int prepare(struct recording *recording)
 		       ?: file_set_lanes(file, count_lanes(recording));
 }
 
-int perf_load(struct file *file, struct bytes contents, const struct cstrace_load_options *options)
+int perf_load(struct binaries *binaries, struct bytes contents)
 {
-	struct binaries binaries = {.file = file, .options = options};
-	struct format format = {.list_more = list_more, .explain = explain, .free = free_recording};
-	struct recording *recording = calloc(1, sizeof *recording);
+	struct file *file = binaries->file;
+	struct format format = {.list_more = list_more,
+				.restart = restart,
+				.explain = explain,
+				.free = free_recording};
+	struct bytes section;
+
+	if (bytes_start_with(contents, PERF_MAGIC) &&
+	    find_feature(contents, FEATURE_CSTRACE, &section) && section.size)
+		return saved_load(binaries, contents, section);
+
+	struct perf_recording *recording = calloc(1, sizeof *recording);
 
 	if (!recording)
 		return fail_no_memory();
 	file_set_format(file, format, recording);
 	recording->file = file;
 	recording->contents = contents;
-	recording->unformatted = options->unformatted;
-	recording->binaries = &binaries;
+	recording->unformatted = binaries->options->unformatted;
+	recording->binaries = binaries;
 
 	int error = read_recording(recording) ?: prepare(recording);
 
+	recording->binaries = NULL;
 	format.identify = can_identify(recording) ? identify_runner : NULL;
 	file_set_format(file, format, recording);
-	binaries_clear(&binaries);
-	recording->binaries = NULL;
+	restart(file);
 	return error;
 }

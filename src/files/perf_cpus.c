@@ -1,6 +1,6 @@
 /* The trace units of a recording: their registers, trace IDs and sinks. */
 #include "decode/frames.h"
-#include "files/recording.h"
+#include "files/perf_recording.h"
 
 #include <inttypes.h>
 
@@ -87,7 +87,7 @@ static int compare_numbers(const void *left, const void *right)
 		     ((const struct traced_cpu *)right)->number);
 }
 
-int read_cpus(struct recording *recording, struct bytes body)
+int read_cpus(struct perf_recording *recording, struct bytes body)
 {
 	struct perf_coresight_info info;
 	struct bytes rest = bytes_from(body, sizeof info);
@@ -113,7 +113,7 @@ int read_cpus(struct recording *recording, struct bytes body)
 	return error;
 }
 
-struct traced_cpu *cpu_numbered(const struct recording *recording, int number)
+struct traced_cpu *cpu_numbered(const struct perf_recording *recording, int number)
 {
 	struct traced_cpu wanted = {.number = number};
 
@@ -129,7 +129,7 @@ static int compare_stints(const void *left, const void *right)
 		       ?: ORDER(one->moment, other->moment) ?: ORDER(one->order, other->order);
 }
 
-void settle_cpus(struct recording *recording)
+void settle_cpus(struct perf_recording *recording)
 {
 	/* The header's trace IDs are only what the kernel prefers, since Linux 6.3. */
 	for (size_t i = 0; i < recording->announcements.count; i++) {
@@ -151,7 +151,7 @@ void settle_cpus(struct recording *recording)
 	}
 }
 
-struct traced_cpu *cpu_with_id(const struct recording *recording, unsigned trace_id, int near)
+struct traced_cpu *cpu_with_id(const struct perf_recording *recording, unsigned trace_id, int near)
 {
 	struct traced_cpu *neighbour = cpu_numbered(recording, near), *guess = NULL;
 

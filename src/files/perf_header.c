@@ -1,5 +1,5 @@
 /* The outline of a perf.data file: its header, events, features and run of records. */
-#include "files/recording.h"
+#include "files/perf_recording.h"
 
 #include <inttypes.h>
 
@@ -9,7 +9,7 @@ enum {
 			   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
 
-int add_event(struct recording *recording, struct bytes attr_bytes, struct bytes ids)
+int add_event(struct perf_recording *recording, struct bytes attr_bytes, struct bytes ids)
 {
 	struct perf_event_attr attr;
 
@@ -33,7 +33,7 @@ int add_event(struct recording *recording, struct bytes attr_bytes, struct bytes
 	return error;
 }
 
-static int read_events(struct recording *recording, const struct perf_header *header)
+static int read_events(struct perf_recording *recording, const struct perf_header *header)
 {
 	struct bytes contents = recording->contents;
 	struct perf_section ids;
@@ -80,7 +80,7 @@ bool find_feature(struct bytes contents, unsigned feature, struct bytes *section
 	return true;
 }
 
-static int read_features(struct recording *recording)
+static int read_features(struct perf_recording *recording)
 {
 	struct perf_event_header header;
 	struct bytes section;
@@ -104,7 +104,7 @@ static int read_features(struct recording *recording)
 }
 
 /* Reads the record at the start of `*rest`, with any bytes that follow it, and moves past them. */
-static int read_next(struct recording *recording, struct bytes *rest)
+static int read_next(struct perf_recording *recording, struct bytes *rest)
 {
 	struct perf_event_header header;
 	bool whole = bytes_read(*rest, 0, &header, sizeof header);
@@ -144,7 +144,7 @@ static int read_next(struct recording *recording, struct bytes *rest)
 	return error;
 }
 
-static int read_data(struct recording *recording, uint64_t offset, uint64_t size)
+static int read_data(struct perf_recording *recording, uint64_t offset, uint64_t size)
 {
 	struct bytes data = bytes_part(recording->contents, offset, size), rest = data;
 	int error = 0;
@@ -161,7 +161,7 @@ static int read_data(struct recording *recording, uint64_t offset, uint64_t size
 	return error;
 }
 
-static int read_seekable(struct recording *recording, const struct perf_header *header)
+static int read_seekable(struct perf_recording *recording, const struct perf_header *header)
 {
 	int error = read_events(recording, header)
 			    ?: read_data(recording, header->data.offset,
@@ -186,7 +186,7 @@ static int read_seekable(struct recording *recording, const struct perf_header *
 	return fail(EBADMSG, "%s", recording->damage);
 }
 
-int read_recording(struct recording *recording)
+int read_recording(struct perf_recording *recording)
 {
 	const char *name = recording->file->name;
 	struct perf_header header;

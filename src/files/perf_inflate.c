@@ -1,5 +1,7 @@
 /* The zstd data that `perf record -z` and `simpleperf record -z` write. */
-#include "files/recording.h"
+#include "files/perf_recording.h"
+
+#include <zstd.h>
 
 enum {
 	LONGEST_RECORD = UINT16_MAX,
@@ -17,7 +19,7 @@ struct inflater {
 	uint8_t buffer[2 * LONGEST_RECORD];
 };
 
-static int start_inflater(struct recording *recording)
+static int start_inflater(struct perf_recording *recording)
 {
 	if (recording->inflater)
 		return 0;
@@ -28,7 +30,7 @@ static int start_inflater(struct recording *recording)
 }
 
 /* Adds to the buffer. 1 if there may be more to come from the same input. */
-static int inflate_some(struct recording *recording, ZSTD_inBuffer *input)
+static int inflate_some(struct perf_recording *recording, ZSTD_inBuffer *input)
 {
 	struct inflater *inflater = recording->inflater;
 	ZSTD_outBuffer output = {inflater->buffer, sizeof inflater->buffer, inflater->filled};
@@ -44,7 +46,7 @@ static int inflate_some(struct recording *recording, ZSTD_inBuffer *input)
 	return input->pos < input->size || output.pos == output.size;
 }
 
-static int read_whole_records(struct recording *recording)
+static int read_whole_records(struct perf_recording *recording)
 {
 	struct inflater *inflater = recording->inflater;
 	struct bytes rest = {inflater->buffer, inflater->filled};
@@ -78,7 +80,7 @@ static int read_whole_records(struct recording *recording)
 	return error;
 }
 
-int inflate_records(struct recording *recording, struct bytes compressed)
+int inflate_records(struct perf_recording *recording, struct bytes compressed)
 {
 	ZSTD_inBuffer input = {compressed.data, compressed.size, 0};
 	int error = start_inflater(recording);
@@ -108,7 +110,7 @@ static bool is_compressed(struct bytes bytes)
 }
 
 /* Leaves the piece with its new size and no data. What is damaged is left out, to show as a gap. */
-static int spool_piece(struct recording *recording, struct piece *piece, FILE *spool)
+static int spool_piece(struct perf_recording *recording, struct piece *piece, struct spool *spool)
 {
 	struct inflater *inflater = recording->inflater;
 	size_t frame = ZSTD_findFrameCompressedSize(piece->bytes.data, piece->bytes.size);
@@ -127,7 +129,7 @@ static int spool_piece(struct recording *recording, struct piece *piece, FILE *s
 	return error == -EBADMSG ? 0 : error;
 }
 
-static int spool_pieces(struct recording *recording, FILE *spool)
+static int spool_pieces(struct perf_recording *recording, struct spool *spool)
 {
 	struct bytes rest;
 	int error = 0;
@@ -148,9 +150,9 @@ static int spool_pieces(struct recording *recording, FILE *spool)
 	return error;
 }
 
-int inflate_pieces(struct recording *recording)
+int inflate_pieces(struct perf_recording *recording)
 {
-	FILE *spool;
+	struct spool *spool;
 
 	if (!recording->pieces.count || !is_compressed(recording->pieces.items->bytes))
 		return 0;
@@ -160,6 +162,6 @@ int inflate_pieces(struct recording *recording)
 	if (error)
 		return error;
 	error = spool_pieces(recording, spool);
-	fclose(spool);
+	spool_close(spool);
 	return error;
 }

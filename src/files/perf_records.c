@@ -1,6 +1,6 @@
 /* Gathers from perf's records what decoding needs. */
 #include "files/binaries.h"
-#include "files/recording.h"
+#include "files/perf_recording.h"
 
 #include <sys/mman.h>
 
@@ -21,7 +21,7 @@ static int compare_ids(const void *left, const void *right)
 }
 
 /* perf sees to it that every event has its ID at the same distance from a record's end. */
-static uint64_t sample_type_of(const struct recording *recording, struct bytes body)
+static uint64_t sample_type_of(const struct perf_recording *recording, struct bytes body)
 {
 	uint64_t type = recording->first_sample_type;
 	size_t words = 1;
@@ -39,7 +39,7 @@ static uint64_t sample_type_of(const struct recording *recording, struct bytes b
 	return found ? found->sample_type : type;
 }
 
-static struct sample read_sample(struct recording *recording, struct bytes body)
+static struct sample read_sample(struct perf_recording *recording, struct bytes body)
 {
 	uint64_t type = sample_type_of(recording, body);
 	uint64_t at = body.size - __builtin_popcountll(type) * sizeof(uint64_t);
@@ -64,7 +64,7 @@ static struct sample read_sample(struct recording *recording, struct bytes body)
 	return sample;
 }
 
-static int add_change(struct recording *recording, struct change change)
+static int add_change(struct perf_recording *recording, struct change change)
 {
 	if (recording->changes.count == MOST_CHANGES)
 		return fail(EFBIG, "the limit is %d mappings, forks and execs", MOST_CHANGES);
@@ -81,7 +81,7 @@ static struct build_id build_id_of(const uint8_t *bytes, size_t size)
 	return id;
 }
 
-static int read_mmap(struct recording *recording, struct perf_event_header header,
+static int read_mmap(struct perf_recording *recording, struct perf_event_header header,
 		     struct bytes body)
 {
 	struct perf_mmap map;
@@ -112,7 +112,7 @@ static int read_mmap(struct recording *recording, struct perf_event_header heade
 		       ?: add_change(recording, change);
 }
 
-static int read_comm(struct recording *recording, struct perf_event_header header,
+static int read_comm(struct perf_recording *recording, struct perf_event_header header,
 		     struct bytes body)
 {
 	struct change change = {.kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC
@@ -123,7 +123,7 @@ static int read_comm(struct recording *recording, struct perf_event_header heade
 	return add_change(recording, change);
 }
 
-static int read_fork(struct recording *recording, struct perf_event_header header,
+static int read_fork(struct perf_recording *recording, struct perf_event_header header,
 		     struct bytes body)
 {
 	struct perf_fork fork;
@@ -141,7 +141,8 @@ static int read_fork(struct recording *recording, struct perf_event_header heade
 						     .parent_pid = fork.parent_pid});
 }
 
-int read_build_id(struct recording *recording, struct perf_event_header header, struct bytes body)
+int read_build_id(struct perf_recording *recording, struct perf_event_header header,
+		  struct bytes body)
 {
 	struct perf_build_id entry;
 	const char *name = bytes_string(body, sizeof entry);
@@ -158,7 +159,7 @@ int read_build_id(struct recording *recording, struct perf_event_header header, 
 								: sizeof entry.bytes));
 }
 
-static int add_stint(struct recording *recording, struct sample sample, bool starts_trace)
+static int add_stint(struct perf_recording *recording, struct sample sample, bool starts_trace)
 {
 	if (recording->stints.count == MOST_STINTS)
 		return fail(EFBIG, "the limit is %d context switches", MOST_STINTS);
@@ -166,14 +167,15 @@ static int add_stint(struct recording *recording, struct sample sample, bool sta
 							recording->stints.count, starts_trace});
 }
 
-static int read_trace_start(struct recording *recording, struct sample sample, struct bytes body)
+static int read_trace_start(struct perf_recording *recording, struct sample sample,
+			    struct bytes body)
 {
 	if (!bytes_read(body, 0, &sample.thread, sizeof sample.thread))
 		return fail_short("ITRACE_START");
 	return add_stint(recording, sample, true);
 }
 
-int add_slice(struct recording *recording, struct slice slice)
+int add_slice(struct perf_recording *recording, struct slice slice)
 {
 	if (recording->slices.count == MOST_SLICES)
 		return fail(EFBIG, "the limit is %d time slices", MOST_SLICES);
@@ -181,7 +183,7 @@ int add_slice(struct recording *recording, struct slice slice)
 	return APPEND(recording->slices, slice);
 }
 
-static int read_aux(struct recording *recording, struct sample sample, struct bytes body)
+static int read_aux(struct perf_recording *recording, struct sample sample, struct bytes body)
 {
 	struct perf_aux aux;
 
@@ -199,7 +201,7 @@ static int read_aux(struct recording *recording, struct sample sample, struct by
 						   .flags = aux.flags});
 }
 
-int add_piece(struct recording *recording, struct perf_auxtrace auxtrace, struct bytes bytes)
+int add_piece(struct perf_recording *recording, struct perf_auxtrace auxtrace, struct bytes bytes)
 {
 	bool per_cpu = auxtrace.cpu != -1;
 
@@ -214,7 +216,8 @@ int add_piece(struct recording *recording, struct perf_auxtrace auxtrace, struct
 							per_cpu ? auxtrace.cpu : auxtrace.tid});
 }
 
-static int add_announcement(struct recording *recording, struct sample sample, struct bytes body)
+static int add_announcement(struct perf_recording *recording, struct sample sample,
+			    struct bytes body)
 {
 	if (recording->announcements.count == MOST_SLICES)
 		return fail(EFBIG, "the limit is %d AUX_OUTPUT_HW_ID records", MOST_SLICES);
@@ -222,7 +225,7 @@ static int add_announcement(struct recording *recording, struct sample sample, s
 		      (struct announcement){bytes_word(body, 0), sample.cpu});
 }
 
-static int read_kernel_record(struct recording *recording, struct perf_event_header header,
+static int read_kernel_record(struct perf_recording *recording, struct perf_event_header header,
 			      struct bytes body)
 {
 	if (!recording->ids_sorted)
@@ -259,7 +262,7 @@ static int read_kernel_record(struct recording *recording, struct perf_event_hea
 	}
 }
 
-static int read_attr(struct recording *recording, struct bytes body)
+static int read_attr(struct perf_recording *recording, struct bytes body)
 {
 	struct perf_event_attr attr;
 
@@ -271,7 +274,8 @@ static int read_attr(struct recording *recording, struct bytes body)
 	return add_event(recording, bytes_part(body, 0, attr.size), bytes_from(body, attr.size));
 }
 
-int read_record(struct recording *recording, struct perf_event_header header, struct bytes body)
+int read_record(struct perf_recording *recording, struct perf_event_header header,
+		struct bytes body)
 {
 	switch (header.type) {
 	case 0:

@@ -21,8 +21,8 @@ static size_t stints_begun(const struct stint *stints, size_t count, uint64_t mo
 	return upper_bound(stints, count, sizeof wanted, &wanted, compare_moments);
 }
 
-static int make_runner(struct recording *recording, struct perf_thread thread, struct span span,
-		       struct runner *runner)
+static int make_runner(struct perf_recording *recording, struct perf_thread thread,
+		       struct span span, struct runner *runner)
 {
 	if (thread.pid <= 0)
 		thread.pid = process_of(recording->processes, thread.tid, span.end);
@@ -32,7 +32,7 @@ static int make_runner(struct recording *recording, struct perf_thread thread, s
 }
 
 /* What the stints have in common. A field in which they differ is -1. */
-static struct perf_thread common_thread(const struct recording *recording,
+static struct perf_thread common_thread(const struct perf_recording *recording,
 					const struct stint *stints, size_t count)
 {
 	struct perf_thread common = {0, 0};
@@ -53,7 +53,7 @@ static struct perf_thread common_thread(const struct recording *recording,
 
 /* A shared sink holds all that a CPU did since its bytes were last copied. If it holds one CPU's
  * alone, it was copied at every stop. */
-static struct perf_thread thread_on_cpu(const struct recording *recording,
+static struct perf_thread thread_on_cpu(const struct perf_recording *recording,
 					const struct traced_cpu *cpu, bool alone, struct span *span)
 {
 	size_t first = stints_begun(cpu->stints, cpu->stint_count, span->begin);
@@ -71,7 +71,7 @@ static struct perf_thread thread_on_cpu(const struct recording *recording,
 }
 
 /* A thread's slice begins when tracing last started, unless a slice has ended since. */
-static void narrow_to_last_start(struct recording *recording, const struct slice *slice,
+static void narrow_to_last_start(struct perf_recording *recording, const struct slice *slice,
 				 struct span *span)
 {
 	const struct traced_cpu *cpu = cpu_numbered(recording, slice->sample.cpu);
@@ -88,7 +88,7 @@ static void narrow_to_last_start(struct recording *recording, const struct slice
 	}
 }
 
-int find_runner(struct recording *recording, const struct slice *slice, struct traced_cpu *cpu,
+int find_runner(struct perf_recording *recording, const struct slice *slice, struct traced_cpu *cpu,
 		bool alone, struct runner *runner, struct span *span)
 {
 	struct perf_thread thread = slice->sample.thread;
@@ -120,13 +120,13 @@ static bool has_context_ids(const struct cstrace_unit *unit)
 	       bit(unit->trcconfigr, CONFIG_VMID_IS_CONTEXT_ID) || bits(unit->etmcr, 15, 14);
 }
 
-static bool converts_time(const struct recording *recording, const struct traced_cpu *cpu)
+static bool converts_time(const struct perf_recording *recording, const struct traced_cpu *cpu)
 {
 	return cpu->counts_perf_time && recording->timed && recording->clock.has_zero &&
 	       recording->clock.shift < 64;
 }
 
-bool can_identify(const struct recording *recording)
+bool can_identify(const struct perf_recording *recording)
 {
 	for (size_t i = 0; i < recording->cpus.count; i++)
 		if (has_context_ids(&recording->cpus.items[i].unit) ||
@@ -183,10 +183,10 @@ static void narrow_by_time(const struct traced_cpu *cpu, uint64_t moment,
 void identify_runner(struct file *file, const struct listed_chunk *listed,
 		     const struct context *context, uint64_t time, struct runner *runner)
 {
-	struct recording *recording = file->state;
+	struct perf_recording *recording = file->state;
 	const struct traced_cpu *cpu = CONTAINER_OF(listed->chunk.unit, struct traced_cpu, unit);
 	struct perf_thread thread = {0, thread_in_context(&cpu->unit, context)};
-	struct span span = recording->spans.items[listed->origin];
+	struct span span = listed->span;
 
 	/* Under a kernel at EL2, what runs at EL1 is a guest's kernel. */
 	if (bit(cpu->unit.trcconfigr, CONFIG_VMID_IS_CONTEXT_ID) && context->exception_level == 1) {

@@ -1,6 +1,6 @@
 /* Matches the kernel's AUX records with the bytes that perf copied, and finds what was lost. */
 #include "decode/frames.h"
-#include "files/recording.h"
+#include "files/perf_recording.h"
 
 enum {
 	TRBE_PADDING = 0x70,
@@ -9,7 +9,7 @@ enum {
 
 /* Walks one ring's pieces and AUX records together. */
 struct cutter {
-	struct recording *recording;
+	struct perf_recording *recording;
 	const struct piece *piece, *end; /* those not yet passed */
 	uint64_t position;
 	uint64_t moment;    /* of the last bytes kept */
@@ -34,7 +34,7 @@ static int compare_pieces(const void *left, const void *right)
 }
 
 /* A piece's padding overlaps the next piece, and successive snapshots of a ring overlap. */
-static void separate_pieces(struct recording *recording)
+static void separate_pieces(struct perf_recording *recording)
 {
 	struct piece *pieces = recording->pieces.items;
 	size_t kept = 0;
@@ -85,7 +85,7 @@ static int keep(struct cutter *cutter, struct slice slice, struct bytes bytes)
 		cutter->any_bytes = true;
 		cutter->moment = slice.sample.moment;
 	}
-	cutter->recording->file->bytes_unlisted += bytes.size;
+	cutter->recording->bytes_in_slices += bytes.size;
 	return add_slice(cutter->recording, slice);
 }
 
@@ -189,7 +189,8 @@ static int compare_by_moment(const void *left, const void *right)
 	return ORDER(one->sample.moment, other->sample.moment) ?: ORDER(one->order, other->order);
 }
 
-static struct cutter new_cutter(struct recording *recording, int ring, const struct piece *pieces)
+static struct cutter new_cutter(struct perf_recording *recording, int ring,
+				const struct piece *pieces)
 {
 	struct cutter cutter = {.recording = recording, .piece = pieces, .end = pieces};
 
@@ -202,7 +203,7 @@ static struct cutter new_cutter(struct recording *recording, int ring, const str
 	return cutter;
 }
 
-static int cut_rings(struct recording *recording, const struct slice *records, size_t count)
+static int cut_rings(struct perf_recording *recording, const struct slice *records, size_t count)
 {
 	const struct piece *piece = recording->pieces.items;
 	const struct piece *end = piece + recording->pieces.count;
@@ -226,7 +227,7 @@ static int cut_rings(struct recording *recording, const struct slice *records, s
 }
 
 /* The kernel says nothing when a thread runs on a CPU that it cannot trace. */
-static int add_untraced(struct recording *recording)
+static int add_untraced(struct perf_recording *recording)
 {
 	int error = 0;
 
@@ -242,7 +243,7 @@ static int add_untraced(struct recording *recording)
 	return error;
 }
 
-int cut_slices(struct recording *recording)
+int cut_slices(struct perf_recording *recording)
 {
 	int error = add_untraced(recording);
 

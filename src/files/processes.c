@@ -105,28 +105,10 @@ static int apply_fork(struct processes *processes, const struct change *change)
 			 LAST(parent->epochs).layout);
 }
 
-static int compare_ends(const void *left, const void *right)
-{
-	return ORDER(((const struct mapping *)left)->range.end,
-		     ((const struct mapping *)right)->range.end);
-}
-
-static const struct mapping *space_find_overlap(const struct space *space,
-						struct address_range range)
-{
-	struct mapping wanted = {.range.end = range.start};
-	size_t count;
-	const struct mapping *all = space_mappings(space, &count);
-	size_t next = upper_bound(all, count, sizeof wanted, &wanted, compare_ends);
-
-	return next < count && all[next].range.start < range.end ? &all[next] : NULL;
-}
-
 /* The lowest mapping that overlaps `*rest`, which is moved past it. */
 static const struct mapping *next_overlap(const struct space *space, struct address_range *rest)
 {
-	const struct mapping *found =
-		rest->start < rest->end ? space_find_overlap(space, *rest) : NULL;
+	const struct mapping *found = rest->start < rest->end ? space_first_in(space, *rest) : NULL;
 
 	if (found)
 		rest->start = found->range.end;
@@ -175,7 +157,7 @@ static int add_membership(struct processes *processes, struct perf_thread thread
 	return APPEND(processes->memberships, (struct membership){thread.tid, thread.pid, moment});
 }
 
-static int apply_change(struct processes *processes, struct recording *recording,
+static int apply_change(struct processes *processes, struct perf_recording *recording,
 			const struct change *change)
 {
 	struct mapping mapping = {change->range, NULL, change->offset};
@@ -211,7 +193,7 @@ static int compare_memberships(const void *left, const void *right)
 	return ORDER(one->tid, other->tid) ?: ORDER(one->moment, other->moment);
 }
 
-static int play_changes(struct processes *processes, struct recording *recording)
+static int play_changes(struct processes *processes, struct perf_recording *recording)
 {
 	int error = 0;
 
@@ -241,7 +223,7 @@ static int make_program(struct processes *processes, const struct space *kernel,
 	return error;
 }
 
-int processes_new(struct processes **result, struct recording *recording)
+int processes_new(struct processes **result, struct perf_recording *recording)
 {
 	struct processes *processes = *result = calloc(1, sizeof *processes);
 
@@ -313,7 +295,7 @@ static int blend_mapping(struct processes *processes, struct space *space, struc
 	int error = 0;
 
 	while (!error && mapping.range.start < mapping.range.end) {
-		const struct mapping *old = space_find_overlap(space, mapping.range);
+		const struct mapping *old = space_first_in(space, mapping.range);
 		struct mapping part = mapping;
 
 		if (old && old->range.start > mapping.range.start) {

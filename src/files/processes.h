@@ -2,10 +2,10 @@
 #ifndef FILES_PROCESSES_H
 #define FILES_PROCESSES_H
 
-#include "files/recording.h"
+#include "files/perf_recording.h"
 
 /* Plays the recording's changes through. Free the result even if this fails. */
-int processes_new(struct processes **processes, struct recording *recording);
+int processes_new(struct processes **processes, struct perf_recording *recording);
 void processes_free(struct processes *processes); /* accepts NULL */
 
 /* 0 if the thread is unknown. */

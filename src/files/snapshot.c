@@ -265,7 +265,8 @@ static int map_named(const struct snapshot *snapshot, const char *name, struct b
 	return snapshot_path(snapshot, name, path) ?: bytes_map_file(bytes, path);
 }
 
-static int spool_named(const struct snapshot *snapshot, const char *name, bool dstream, FILE *spool)
+static int spool_named(const struct snapshot *snapshot, const char *name, bool dstream,
+		       struct spool *spool)
 {
 	struct bytes bytes;
 	int error = map_named(snapshot, name, &bytes);
@@ -286,7 +287,7 @@ static int spool_named(const struct snapshot *snapshot, const char *name, bool d
 static int map_buffer(struct snapshot *snapshot, const char *names, bool dstream,
 		      struct bytes *bytes)
 {
-	FILE *spool;
+	struct spool *spool;
 
 	if (!dstream && !strchr(names, ','))
 		return map_named(snapshot, names, bytes) ?: file_keep_bytes(snapshot->file, *bytes);
@@ -299,7 +300,7 @@ static int map_buffer(struct snapshot *snapshot, const char *names, bool dstream
 		error = spool_named(snapshot, name, dstream, spool);
 	if (!error)
 		error = file_keep_spool(snapshot->file, spool, bytes);
-	fclose(spool);
+	spool_close(spool);
 	return error;
 }
 
@@ -332,16 +333,27 @@ static int read_buffer(struct snapshot *snapshot, const char *section)
 	return error;
 }
 
+/* Buffers are decoded in the order of their sections, which is the order of capture. */
 static int read_buffers(struct snapshot *snapshot)
 {
-	const char *sections;
+	const struct settings *metadata = &snapshot->metadata;
+	const char *sections, *name;
 	char section[LONGEST_NAME];
-	int error = settings_require(&snapshot->metadata, "trace_buffers", "buffers", &sections);
+	int count = 0, section_line = 0;
+	int error = settings_require(metadata, "trace_buffers", "buffers", &sections);
 
-	for (int count = 0; !error && next_item(&sections, section, sizeof section); count++)
-		error = count < MOST_BUFFERS ? read_buffer(snapshot, section)
-					     : fail(EFBIG, "%s lists over %d buffers",
-						    snapshot->metadata.path, MOST_BUFFERS);
+	for (const char *rest = sections; !error && next_item(&rest, section, sizeof section);)
+		error = count++ < MOST_BUFFERS ? settings_require(metadata, section, "name", &name)
+					       : fail(EFBIG, "%s lists over %d buffers",
+						      metadata->path, MOST_BUFFERS);
+	for (size_t i = 0; i < metadata->all.count && !error; i++) {
+		const struct setting *setting = &metadata->all.items[i];
+
+		if (setting->section_line != section_line && lists(sections, setting->section) &&
+		    settings_next(metadata, NULL, setting->section, NULL) == setting)
+			error = read_buffer(snapshot, setting->section);
+		section_line = setting->section_line;
+	}
 	if (!error && !snapshot->file->lanes->chunks.count)
 		return fail(ENODATA, "the buffers of %s hold no instruction trace",
 			    snapshot->folder);

@@ -3,17 +3,11 @@
  *
  * A "moment" orders records: it is perf's time if the file has that, and a record's number if not.
  */
-#ifndef FILES_RECORDING_H
-#define FILES_RECORDING_H
+#ifndef FILES_PERF_RECORDING_H
+#define FILES_PERF_RECORDING_H
 
 #include "files/file.h"
 #include "files/perf_format.h"
-
-#include <zstd.h>
-
-struct span {
-	uint64_t begin, end; /* moments */
-};
 
 /* What follows a record's body. Unknown fields are -1. */
 struct sample {
@@ -94,7 +88,7 @@ struct change {
 	struct binary *binary;
 };
 
-struct recording {
+struct perf_recording {
 	struct file *file;
 	struct bytes contents;
 	bool unformatted;
@@ -123,49 +117,51 @@ struct recording {
 	struct processes *processes;
 
 	size_t slices_listed;
-	LIST(struct span) spans; /* by the origin of a listed chunk */
+	uint64_t bytes_in_slices;
 	bool any_chunk;
 	int error;
 };
 
 /* perf_header.c: reads the whole file. Damage past the start sets `damage`, and is no error. */
-int read_recording(struct recording *recording);
-int add_event(struct recording *recording, struct bytes attr, struct bytes ids);
+int read_recording(struct perf_recording *recording);
+int add_event(struct perf_recording *recording, struct bytes attr, struct bytes ids);
 
 /* Empty if the file lacks it; false if the file is cut short of it. */
 bool find_feature(struct bytes contents, unsigned feature, struct bytes *section);
 
 /* perf_records.c */
-int read_record(struct recording *recording, struct perf_event_header header, struct bytes body);
-int read_build_id(struct recording *recording, struct perf_event_header header, struct bytes body);
-int add_piece(struct recording *recording, struct perf_auxtrace auxtrace, struct bytes bytes);
-int add_slice(struct recording *recording, struct slice slice);
+int read_record(struct perf_recording *recording, struct perf_event_header header,
+		struct bytes body);
+int read_build_id(struct perf_recording *recording, struct perf_event_header header,
+		  struct bytes body);
+int add_piece(struct perf_recording *recording, struct perf_auxtrace auxtrace, struct bytes bytes);
+int add_slice(struct perf_recording *recording, struct slice slice);
 
 /* perf_inflate.c: feeds read_record() from the stream that `perf record -z` cuts into records. */
-int inflate_records(struct recording *recording, struct bytes compressed);
+int inflate_records(struct perf_recording *recording, struct bytes compressed);
 bool inflater_is_drained(const struct inflater *inflater);
 void inflater_free(struct inflater *inflater);
 
 /* simpleperf compresses each piece by itself. */
-int inflate_pieces(struct recording *recording);
+int inflate_pieces(struct perf_recording *recording);
 
 /* perf_cpus.c */
-int read_cpus(struct recording *recording, struct bytes info);
-void settle_cpus(struct recording *recording);
-struct traced_cpu *cpu_numbered(const struct recording *recording, int number);
+int read_cpus(struct perf_recording *recording, struct bytes info);
+void settle_cpus(struct perf_recording *recording);
+struct traced_cpu *cpu_numbered(const struct perf_recording *recording, int number);
 
 /* The CPU that writes `trace_id` to the sink of CPU `near`, which may be -1. NULL if none does. */
-struct traced_cpu *cpu_with_id(const struct recording *recording, unsigned trace_id, int near);
+struct traced_cpu *cpu_with_id(const struct perf_recording *recording, unsigned trace_id, int near);
 
 /* perf_slices.c: gives each slice its bytes, and puts them all in order. */
-int cut_slices(struct recording *recording);
+int cut_slices(struct perf_recording *recording);
 
 /* perf_runners.c */
 
 /* Who ran in a slice's bytes from `cpu`, and when. `alone` says that it holds no other CPU's. */
-int find_runner(struct recording *recording, const struct slice *slice, struct traced_cpu *cpu,
+int find_runner(struct perf_recording *recording, const struct slice *slice, struct traced_cpu *cpu,
 		bool alone, struct runner *runner, struct span *span);
-bool can_identify(const struct recording *recording);
+bool can_identify(const struct perf_recording *recording);
 void identify_runner(struct file *file, const struct listed_chunk *listed,
 		     const struct context *context, uint64_t time, struct runner *runner);
 
