@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
@@ -43,6 +44,12 @@ static void open_terminal(struct job *job, int stream)
 	struct winsize size = {.ws_row = job->command->rows, .ws_col = job->command->columns};
 	struct termios mode;
 
+	/* A shell expects to write to the terminal that it reads. */
+	if (stream != STDIN_FILENO && job->command->streams[STDIN_FILENO] == STREAM_TERMINAL) {
+		job->ours[stream] = must(dup(job->ours[STDIN_FILENO]), "dup");
+		job->theirs[stream] = must(dup(job->theirs[STDIN_FILENO]), "dup");
+		return;
+	}
 	must(openpty(&job->ours[stream], &job->theirs[stream], NULL, NULL, &size), "openpty");
 	tcgetattr(job->theirs[stream], &mode);
 	mode.c_lflag &= ~ECHO;
@@ -89,6 +96,31 @@ static void become_user(void)
 	must(setuid(GUEST_USER), "setuid");
 }
 
+/* Like execvp, but passes over the host's own programs, which that would feed to a shell. */
+static int search_and_execute(const char *program, char **arguments)
+{
+	const char *folders = getenv("PATH");
+	int failure = ENOENT;
+
+	if (strchr(program, '/')) {
+		execv(program, arguments);
+		return errno;
+	}
+	for (folders = folders ? folders : "/usr/bin";; folders++) {
+		int length = strcspn(folders, ":");
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? folders : ".",
+			 program);
+		execv(path, arguments);
+		if (errno != ENOENT && errno != ENOTDIR)
+			failure = errno;
+		folders += length;
+		if (!*folders)
+			return failure;
+	}
+}
+
 static _Noreturn void execute(const struct job *job, struct command *command)
 {
 	char *strings = command->strings;
@@ -118,9 +150,9 @@ static _Noreturn void execute(const struct job *job, struct command *command)
 		setenv("PATH", text("%s:/usr/sbin", getenv("PATH")), true);
 
 	board_tell(BOARD_BEGIN_COMMAND, 0);
-	execvp(program, arguments);
+	errno = search_and_execute(program, arguments);
 	if (errno == ENOEXEC)
-		errx(EXIT_CANNOT_RUN, "%s: not an arm64 program", program);
+		errx(EXIT_CANNOT_RUN, "%s: neither an arm64 program nor a script", program);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", program);
 }
 
@@ -164,6 +196,16 @@ static void end_input(struct job *job)
 	}
 }
 
+/* A terminal sends its two signals to the whole foreground group, which may not exist yet. */
+static void pass_signal(const struct job *job, int number)
+{
+	pid_t foreground = tcgetpgrp(job->ours[STDIN_FILENO]);
+	bool from_keyboard = number == SIGINT || number == SIGQUIT;
+
+	if (!from_keyboard || killpg(foreground > 0 ? foreground : job->pid, number))
+		kill(job->pid, number);
+}
+
 static void obey_host(struct job *job)
 {
 	struct message *message = must_have(receive_message(job->channel), "reading the channel");
@@ -177,9 +219,8 @@ static void obey_host(struct job *job)
 		end_input(job);
 	else if (message->type == MESSAGE_CLOSE)
 		close_stream(&job->ours[number]);
-	/* A terminal would send these two to the whole group, which may not exist yet. */
-	else if ((number != SIGINT && number != SIGQUIT) || kill(-job->pid, number))
-		kill(job->pid, number);
+	else
+		pass_signal(job, number);
 	free(message);
 }
 
