@@ -25,8 +25,14 @@ target_compile_definitions(packet_notation PRIVATE
 cstrace_add_test(decode_cases test_cases.c)
 target_link_libraries(test_decode_cases PRIVATE packet_notation)
 
-cstrace_add_test(decode_properties test_properties.c)
+cstrace_add_test(decode_properties test_properties.c trial.c)
 target_link_libraries(test_decode_properties PRIVATE sample_decoding opencsd_peer)
+
+cstrace_add_test(decode_coverage test_coverage.c trial.c)
+target_link_libraries(test_decode_coverage PRIVATE packet_notation)
+
+cstrace_add_test(decode_cache test_cache.c trial.c)
+target_link_libraries(test_decode_cache PRIVATE sample_decoding)
 
 cstrace_add_test(decode_stream test_stream.c)
 target_link_libraries(test_decode_stream PRIVATE packet_notation)

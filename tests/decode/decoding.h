@@ -37,6 +37,10 @@ int decode_sample(const struct sample *sample, const struct request *request,
 struct cstrace_trace *open_sample_source(const struct sample *sample, const struct request *request,
 					 const struct delivery *delivery);
 
+/* Sources can share a program, and so its caches, if they are told before they are read. */
+struct program *sample_source_program(struct cstrace_trace *trace);
+void sample_source_use_program(struct cstrace_trace *trace, struct program *program);
+
 /* widen_to_blocks() of each range, in the sample's code. */
 range_list widen_in_sample(const struct sample *sample, const range_list *ranges);
 

@@ -2,6 +2,7 @@
 #include "decode/source.h"
 #include "decoding.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,10 +92,11 @@ static int rewind_source(struct cstrace_trace *trace)
 static void identify(struct cstrace_trace *trace, const struct chunk *chunk,
 		     const struct context *context, uint64_t time, struct runner *runner)
 {
-	(void)trace;
+	bool has_one_thread = trace->markers.start || trace->markers.end;
+
 	(void)chunk;
 	(void)time;
-	if (context->has_context_id) {
+	if (context->has_context_id && !has_one_thread) {
 		runner->pid = PROCESS_ID;
 		runner->tid = context->context_id;
 	}
@@ -124,8 +126,10 @@ static struct space *map_code(const struct sample *sample)
 		struct mapping mapping = {
 			.range = {segment->address, segment->address + segment->bytes.count}};
 
-		must(image_copy(&mapping.image, segment->bytes.items, segment->bytes.count,
-				"code"));
+		char name[32];
+
+		snprintf(name, sizeof(name), "segment %zu", i);
+		must(image_copy(&mapping.image, segment->bytes.items, segment->bytes.count, name));
 		must(space_map(space, mapping));
 		image_release(mapping.image);
 	}
@@ -160,6 +164,17 @@ struct cstrace_trace *open_sample_source(const struct sample *sample, const stru
 	must(program_new(&source->program, space, &filter));
 	space_release(space);
 	return &source->trace;
+}
+
+struct program *sample_source_program(struct cstrace_trace *trace)
+{
+	return source_of(trace)->program;
+}
+
+void sample_source_use_program(struct cstrace_trace *trace, struct program *program)
+{
+	program_release(source_of(trace)->program);
+	source_of(trace)->program = program_hold(program);
 }
 
 range_list widen_in_sample(const struct sample *sample, const range_list *ranges)

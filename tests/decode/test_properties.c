@@ -1,107 +1,17 @@
 /* Properties that hold for random programs under random encodings.
  *
  *	test_decode_properties [SEEDS [FIRST_SEED [TEST_PATTERN]]] */
-#include "decoding.h"
 #include "opencsd.h"
-#include "synthetic/chance.h"
 #include "synthetic/formatter.h"
+#include "trial.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
-
 enum {
-	LONG_RUN = 3000, /* instructions */
-	SHORT_RUN = 150,
+	SHORT_RUN = 150, /* instructions */
 	PATH_NOTES = CSTRACE_SHOW_TIME | CSTRACE_SHOW_CYCLES,
 };
-
-static uint64_t first_seed = 1, seed_count = 240;
-
-/* One seed's program, encoding and results. Properties fill in what they need. */
-struct trial {
-	uint64_t seed;
-	const struct machine *machine;
-	struct dice dice;
-	struct toy_options toy_options;
-	struct toy toy;
-	struct encoding encoding;
-	struct generated trace;
-	struct request request;
-	struct delivery delivery;
-	record_list expected, actual;
-};
-
-typedef void property(struct trial *trial);
-
-static void check_property(void **state)
-{
-	property *check = *(property **)*state;
-
-	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
-		struct trial trial = {
-			.seed = seed,
-			.machine = &machines[seed % MACHINES],
-			.dice = {seed},
-			.delivery = {.batch_size = 256, .as_stream = true},
-		};
-
-		trial.toy_options = any_toy_options(trial.machine, LONG_RUN, &trial.dice);
-		trial.encoding = any_encoding(trial.machine, &trial.dice);
-		check(&trial);
-		toy_free(&trial.toy);
-		generated_free(&trial.trace);
-		free(trial.encoding.hardware_filter.items);
-		free(trial.request.filter.items);
-		free(trial.expected.items);
-		free(trial.actual.items);
-	}
-}
-
-#define FAIL_TRIAL(trial, format, ...)                                                             \
-	fail_msg("seed %" PRIu64 " (%s): " format, (trial)->seed, (trial)->machine->name,          \
-		 __VA_ARGS__)
-
-static void run_program(struct trial *trial)
-{
-	toy_make(&trial->toy, &trial->toy_options);
-}
-
-static void encode(struct trial *trial)
-{
-	generate(&trial->trace, &trial->toy, &trial->encoding);
-	trial->expected = toy_records(&trial->toy, &trial->request.filter);
-}
-
-static void decode(struct trial *trial)
-{
-	free(trial->actual.items);
-	trial->actual = (record_list){0};
-
-	int status = decode_sample(&trial->trace.sample, &trial->request, &trial->delivery,
-				   &trial->actual);
-
-	if (status)
-		FAIL_TRIAL(trial, "error %d: %s", status, cstrace_error());
-}
-
-static void fail_at_record(const struct trial *trial, size_t index)
-{
-	print_difference(&trial->expected, &trial->actual, index);
-	FAIL_TRIAL(trial, "record %zu differs", index);
-}
-
-static void compare(const struct trial *trial)
-{
-	size_t index = first_difference(&trial->expected, &trial->actual);
-
-	if (index != SIZE_MAX)
-		fail_at_record(trial, index);
-}
 
 static void records_are_what_executed(struct trial *trial)
 {
@@ -161,30 +71,6 @@ static void notes_tell_the_time_and_leave_the_path_alone(struct trial *trial)
 			   times, trial->trace.timestamps.count, cycles, trial->trace.cycles);
 }
 
-/* The first range holds an instruction that ran. Edges fall anywhere, and ranges may overlap. */
-static void choose_filter(struct trial *trial)
-{
-	const struct toy *toy = &trial->toy;
-	struct dice *dice = &trial->dice;
-
-	for (size_t ranges = 1 + roll(dice, 5); ranges; ranges--) {
-		const struct toy_instruction *first =
-			toy->steps.items[roll(dice, toy->steps.count)].instruction;
-		size_t length = roll(dice, 2 << roll(dice, 7));
-		const struct toy_instruction *last =
-			first + MIN(length, (size_t)(&LAST(toy->instructions) - first));
-
-		/* No trace tells whether the kernel emulated a range's last instruction. */
-		while (last->form->role == ROLE_TRAPPABLE)
-			last++;
-
-		APPEND(trial->request.filter,
-		       (struct address_range){first->address,
-					      last->address + form_size(last->form)});
-	}
-	trial->delivery.as_stream = false;
-}
-
 static void software_filters_are_exact(struct trial *trial)
 {
 	run_program(trial);
@@ -192,31 +78,6 @@ static void software_filters_are_exact(struct trial *trial)
 	encode(trial);
 	decode(trial);
 	compare(trial);
-}
-
-static void choose_hardware_filter(struct trial *trial)
-{
-	struct encoding *encoding = &trial->encoding;
-	const range_list *filter = &trial->request.filter;
-
-	encoding->edges = roll(&trial->dice, trial->toy.aarch32 ? 2 : 3);
-	if (encoding->edges == EDGES_FIRST_ADDRESS) {
-		struct sample code = {0};
-
-		toy_load(&trial->toy, &code);
-		encoding->hardware_filter = widen_in_sample(&code, filter);
-		sample_free(&code);
-		return;
-	}
-	for (size_t i = 0; i < filter->count; i++) {
-		struct address_range range = filter->items[i];
-
-		if (once_in(&trial->dice, 3)) {
-			range.start -= 4 * roll(&trial->dice, 20);
-			range.end += 4 * roll(&trial->dice, 20);
-		}
-		APPEND(encoding->hardware_filter, range);
-	}
 }
 
 static void hardware_filters_do_not_matter(struct trial *trial)
@@ -227,6 +88,78 @@ static void hardware_filters_do_not_matter(struct trial *trial)
 	encode(trial);
 	decode(trial);
 	compare(trial);
+}
+
+/* As perf records a thread that moves between CPUs. */
+static void lanes_merge_into_one_path(struct trial *trial)
+{
+	struct encoding *encoding = &trial->encoding;
+
+	encoding->features.timestamps = encoding->features.context_ids = true;
+	encoding->restarts = true;
+	encoding->interrupt_period = 30;
+	encoding->lanes = 2 + roll(&trial->dice, 3);
+	trial->delivery.as_stream = false;
+	run_program(trial);
+	encode(trial);
+	decode(trial);
+	compare(trial);
+}
+
+/* The stubs are a function of the program. The region starts at the first of its instructions to
+ * run, and ends at the last to run for the first time. False if those are the same. */
+static bool choose_markers(struct trial *trial, struct toy *region)
+{
+	const struct toy *toy = &trial->toy;
+	struct request *request = &trial->request;
+	size_t index = toy->steps.items[roll(&trial->dice, toy->steps.count)].instruction->function;
+	struct toy_function function = toy->functions.items[index];
+	const struct toy_instruction *first = &toy->instructions.items[function.first];
+	const struct toy_instruction *last = first + function.count - 1;
+	struct toy_step *start = NULL, *end = NULL;
+	bool *has_run = calloc(function.count, sizeof(bool));
+
+	for (struct toy_step *step = toy->steps.items; step <= &LAST(toy->steps); step++) {
+		if (step->instruction->function != index || has_run[step->instruction - first])
+			continue;
+		has_run[step->instruction - first] = true;
+		start = start ? start : step;
+		end = step;
+	}
+	free(has_run);
+	if (start == end)
+		return false;
+	request->stubs =
+		(struct address_range){first->address, last->address + form_size(last->form)};
+	request->start_marker = start->instruction->address;
+	request->end_marker = end->instruction->address;
+	region->steps.items = start;
+	region->steps.count = end - start + 1;
+	return true;
+}
+
+static void only_what_runs_between_the_markers_shows(struct trial *trial)
+{
+	struct toy region = {0};
+
+	trial->encoding.skips = false; /* the stubs hold nothing that traps */
+	trial->delivery.as_stream = false;
+	run_program(trial);
+	if (!choose_markers(trial, &region))
+		return;
+	generate(&trial->trace, &trial->toy, &trial->encoding);
+
+	struct address_range stubs = trial->request.stubs;
+	struct address_range others[] = {{0, stubs.start}, {stubs.end, UINT64_MAX}};
+
+	trial->expected = toy_records(&region, &(range_list){.items = others, .count = 2});
+
+	int status = decode_sample(&trial->trace.sample, &trial->request, &trial->delivery,
+				   &trial->actual);
+
+	compare(trial);
+	if (status != (trial->expected.count ? 0 : -ENODATA))
+		FAIL_TRIAL(trial, "reading ended with %d", status);
 }
 
 /* How many records come before those that only close a trace. */
@@ -396,14 +329,6 @@ const char *__lsan_default_suppressions(void)
 	return "leak:ocsd_dt_set_gen_elem_outfn";
 }
 
-#define PROPERTY(check)                                                                            \
-	{                                                                                          \
-#check, check_property, NULL, NULL, &(property *)                                  \
-		{                                                                                  \
-			check                                                                      \
-		}                                                                                  \
-	}
-
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -413,15 +338,12 @@ int main(int argc, char **argv)
 		PROPERTY(notes_tell_the_time_and_leave_the_path_alone),
 		PROPERTY(software_filters_are_exact),
 		PROPERTY(hardware_filters_do_not_matter),
+		PROPERTY(lanes_merge_into_one_path),
+		PROPERTY(only_what_runs_between_the_markers_shows),
 		PROPERTY(a_cut_trace_gives_a_prefix),
 		PROPERTY(a_trace_without_its_start_gives_a_suffix),
 	};
 
-	if (argc > 1)
-		seed_count = strtoull(argv[1], NULL, 0);
-	if (argc > 2)
-		first_seed = strtoull(argv[2], NULL, 0);
-	if (argc > 3)
-		cmocka_set_test_filter(argv[3]);
+	read_trial_arguments(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,17 @@ static bool filter_wants(const struct session *session, const struct toy_instruc
 	return ranges_admit(&encoding->hardware_filter, at->address);
 }
 
+static void turn_on(struct session *session, const struct toy_instruction *at)
+{
+	struct tracer *tracer = &session->tracer;
+	bool starts_recording = !tracer->synced;
+
+	session->model->turn_on(tracer, at);
+	tracer->untold = NULL;
+	if (starts_recording && tracer->encoding->lanes)
+		tracer_send_time(tracer);
+}
+
 /* Turns the unit on or off as its filter asks, when `at` is about to run. */
 static void arrive(struct session *session, const struct toy_instruction *at)
 {
@@ -32,12 +43,10 @@ static void arrive(struct session *session, const struct toy_instruction *at)
 
 	bool wanted = filter_wants(session, at);
 
-	if (wanted && !session->on) {
-		session->model->turn_on(&session->tracer, at);
-		session->tracer.untold = NULL;
-	} else if (!wanted && session->on) {
+	if (wanted && !session->on)
+		turn_on(session, at);
+	else if (!wanted && session->on)
 		session->model->turn_off(&session->tracer);
-	}
 	session->on = wanted;
 }
 
@@ -46,7 +55,12 @@ static void restart(struct session *session)
 	struct tracer *tracer = &session->tracer;
 
 	session->model->turn_off(tracer);
-	tracer->writer.out = &sample_add_recording(&tracer->trace->sample)->bytes;
+
+	struct recording *recording = sample_add_recording(&tracer->trace->sample);
+
+	if (tracer->encoding->lanes)
+		recording->lane = roll(&tracer->dice, tracer->encoding->lanes);
+	tracer->writer.out = &recording->bytes;
 	tracer->synced = false;
 }
 

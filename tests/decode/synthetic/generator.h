@@ -28,10 +28,11 @@ struct encoding {
 	unsigned sync_period;	   /* in bytes; 0 for none but the first */
 	unsigned interrupt_period; /* mean instructions between untraced interrupts; 0 for none */
 	bool restarts;		   /* the unit is sometimes stopped during one */
-	bool skips;		   /* A64 instructions are emulated, and ETMv3 ones cancelled */
-	bool source_addresses;	   /* ETE */
-	bool varied;		   /* longer packets than needed, idle ones, and other IDs */
-	bool quirks;		   /* the odd orders of packets that silicon has */
+	unsigned lanes; /* if set, each restart moves to one of them, and gives a timestamp */
+	bool skips;	/* A64 instructions are emulated, and ETMv3 ones cancelled */
+	bool source_addresses; /* ETE */
+	bool varied;	       /* longer packets than needed, idle ones, and other IDs */
+	bool quirks;	       /* the odd orders of packets that silicon has */
 
 	range_list hardware_filter; /* empty for none */
 	enum filter_edges edges;

@@ -8,7 +8,7 @@
 enum {
 	RETURN_STACK_DEPTH = 15,
 	ATOM_BUFFER_SIZE = 64,
-	CONTEXT_ID = 0x80001234,
+	CONTEXT_ID = 0x3fedcb,
 	VMID = 7,
 };
 
