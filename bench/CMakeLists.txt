@@ -4,3 +4,14 @@ if(NOT CMAKE_CROSSCOMPILING)
 	target_compile_definitions(cstrace-bench PRIVATE
 		CSTRACE_COMMAND="${PROJECT_BINARY_DIR}/cstrace")
 endif()
+
+# These two run on the board.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+	pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+	add_executable(record-small-traces record_small_traces.c)
+	target_link_libraries(record-small-traces PRIVATE cstrace PkgConfig::JANSSON)
+
+	add_executable(count-instructions count_instructions.c)
+	target_include_directories(count-instructions PRIVATE ${PROJECT_SOURCE_DIR}/board)
+	target_link_libraries(count-instructions PRIVATE cstrace)
+endif()
