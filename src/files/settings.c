@@ -4,6 +4,7 @@
 #include "files/bytes.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <ini.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -158,6 +159,25 @@ static int parse(struct settings *settings, struct bytes text)
 	return error;
 }
 
+/* Windows saves "Unicode" text as UTF-16, with a byte-order mark. */
+static int parse_utf16(struct settings *settings, struct bytes text)
+{
+	size_t room = 2 * text.size, left = room;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	char *narrow = malloc(room), *input = (char *)text.data, *output = narrow;
+	int error;
+
+	if (!narrow || converter == (iconv_t)-1 ||
+	    iconv(converter, &input, &text.size, &output, &left))
+		error = fail(EBADMSG, "%s cannot be read as UTF-16: %m", settings->path);
+	else
+		error = parse(settings, (struct bytes){(uint8_t *)narrow, room - left});
+	if (converter != (iconv_t)-1)
+		iconv_close(converter);
+	free(narrow);
+	return error;
+}
+
 int settings_read(struct settings *settings, const char *path, size_t *budget)
 {
 	struct bytes text;
@@ -170,12 +190,15 @@ int settings_read(struct settings *settings, const char *path, size_t *budget)
 
 	if (error)
 		return error;
-	if (text.size > *budget) {
-		error = fail(EFBIG, "%s takes the snapshot past the limit on .ini text", path);
-	} else {
-		*budget -= text.size;
+	if (text.size > *budget)
+		error = fail(EFBIG, "%s takes the snapshot past %d MiB of .ini files", path,
+			     MOST_INI_BYTES >> 20);
+	else if (bytes_start_with(text, UTF16_LITTLE_MARK) ||
+		 bytes_start_with(text, UTF16_BIG_MARK))
+		error = parse_utf16(settings, text);
+	else
 		error = parse(settings, text);
-	}
+	*budget -= MIN(*budget, text.size);
 	bytes_unmap(text);
 	return error;
 }

@@ -4,6 +4,10 @@
 
 #include "files/list.h"
 
+enum {
+	MOST_INI_BYTES = 16 << 20
+};
+
 struct setting {
 	char *section;
 	char *key; /* without the attributes that may follow it in brackets */

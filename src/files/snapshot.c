@@ -9,7 +9,7 @@
 enum {
 	MOST_DEVICES = 4096,
 	MOST_BUFFERS = 4096,
-	MOST_INI_BYTES = 32 << 20,
+
 	LONGEST_NAME = 256,
 
 	/* A DSTREAM probe ends each block of its capture with bytes of its own. */
