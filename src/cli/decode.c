@@ -162,7 +162,10 @@ static bool chooses_thread(const struct request *request, uint64_t tid)
 static bool chooses_place(const struct request *request, struct places *places,
 			  const struct cstrace_branch *record)
 {
-	if (!request->style.function_count || place_at(places, record->from)->chosen)
+	/* A break in the flow counts the instructions that come before its address. */
+uint64_t last = record->from - (record->instructions && !cstrace_is_branch(record));
+
+if (!request->style.function_count || place_at(places, last)->chosen)
 		return true;
 	return request->format->symbolised && record->kind != CSTRACE_GAP &&
 	       place_at(places, record->to)->chosen;

@@ -2,9 +2,11 @@
 #include "files/binaries.h"
 
 #include "capture/sysfs.h"
+#include "image/process.h"
 
 #include <elf.h>
 #include <search.h>
+#include <sys/auxv.h>
 
 enum {
 	MOST_BINARIES = 50000,
@@ -125,7 +127,7 @@ static void try_path(struct search *search, const char *path)
 	if (search->image)
 		return;
 
-	int error = image_open(&image, path, search->name) ?: check_image(search, image, path);
+	int error = require_regular_file(path) ?: image_open(&image, path, search->name) ?: check_image(search, image, path);
 
 	if (!error) {
 		search->image = image;
@@ -157,6 +159,23 @@ static void try_caches(struct search *search, const struct cstrace_load_options 
 		try_cache(search, cache ?: PATH_OF("%s/.debug", home));
 }
 
+/* perf gives the vDSO no build ID in pipe mode, nor with --buildid-mmap. */
+static void try_own_vdso(struct search *search, const struct binaries *binaries)
+{
+	struct space *space;
+
+	if (search->image ||
+	    (!search->id.size && !(binaries->same_host && binaries->same_kernel)) ||
+	    process_snapshot(&space, NULL))
+		return;
+
+	const struct mapping *own = space_find(space, getauxval(AT_SYSINFO_EHDR));
+
+	if (own && !check_image(search, own->image, search->name))
+		search->image = image_hold(own->image);
+	space_release(space);
+}
+
 static bool is_anonymous(const char *name)
 {
 	return !strncmp(name, "//", 2) || !strncmp(name, "/memfd:", strlen("/memfd:")) ||
@@ -176,8 +195,8 @@ static void explain_absence(struct search *search, const char *symfs)
 	else if (*name != '/' && search->id.size)
 		set_error("%s is not in perf's build-ID cache; `perf archive` packs that up", name);
 	else if (*name != '/')
-		set_error("%s has no file and no build ID; record without -B, or give a dump of it "
-			  "with --code",
+		set_error("%s has no file and no build ID; decode on the traced machine, or record "
+			  "with --no-buildid-mmap and without -B or a pipe",
 			  name);
 	else if (symfs)
 		set_error("%s is not under %s", name, symfs);
@@ -210,6 +229,8 @@ int binaries_find(struct binaries *binaries, const char *name, struct build_id i
 		try_path(&search, name);
 	if (id.size)
 		try_caches(&search, binaries->options);
+	if (!strcmp(name, "[vdso]"))
+		try_own_vdso(&search, binaries);
 	if (search.image) {
 		*image = search.image;
 		return file_keep_image(binaries->file, search.image);

@@ -18,6 +18,7 @@ struct binaries {
 	void *by_name;
 	size_t count;
 	bool kernel_mapped;
+	bool same_host, same_kernel; /* the recording's, as this machine's */
 
 	/* Where the recording says that the kernel was, to check a kcore against. */
 	const char *kernel_symbol;

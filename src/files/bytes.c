@@ -21,8 +21,7 @@ int bytes_map_descriptor(struct bytes *bytes, int descriptor, const char *name)
 	*bytes = (struct bytes){0};
 	if (fstat(descriptor, &status))
 		return fail(errno, "cannot read %s: %m", name);
-	if (!S_ISREG(status.st_mode))
-		return fail(EINVAL, "%s is not a regular file", name);
+
 	if (!status.st_size)
 		return 0;
 
@@ -35,27 +34,28 @@ int bytes_map_descriptor(struct bytes *bytes, int descriptor, const char *name)
 	return 0;
 }
 
-static int copy_to_spool(struct spool *spool, int descriptor, const char *name, bool is_device)
+static int copy_to_spool(struct spool *spool, int descriptor, const char *name, const char *magic,
+			 bool is_device)
 {
 	uint8_t buffer[COPY_SIZE];
 
-	for (uint64_t total = 0; !is_device || total <= (uint64_t)LARGEST_DEVICE_GIB << 30;) {
+	while (!is_device || spool->size <= (uint64_t)LARGEST_DEVICE_GIB << 30) {
 		ssize_t size = TEMP_FAILURE_RETRY(read(descriptor, buffer, sizeof buffer));
+		size_t magic_left = strlen(magic) - MIN(strlen(magic), spool->size);
 
 		if (size <= 0)
 			return size ? fail(errno, "cannot read %s: %m", name) : 0;
-
-		int error = spool_write(spool, buffer, size);
-
-		if (error)
-			return error;
-		total += size;
+		if (spool_write(spool, buffer, size) ||
+		    memcmp(buffer, strchr(magic, 0) - magic_left, MIN(magic_left, (size_t)size)) !=
+			    0)
+			return spool->error;
 	}
 	return fail(EFBIG, "%s gives more than %d GiB, so it is not a trace sink", name,
 		    LARGEST_DEVICE_GIB);
 }
 
-static int map_any_descriptor(struct bytes *bytes, int descriptor, const char *name)
+static int map_any_descriptor(struct bytes *bytes, int descriptor, const char *name,
+			      const char *magic)
 {
 	struct stat status;
 	struct spool *spool;
@@ -63,41 +63,44 @@ static int map_any_descriptor(struct bytes *bytes, int descriptor, const char *n
 	if (fstat(descriptor, &status) || S_ISREG(status.st_mode))
 		return bytes_map_descriptor(bytes, descriptor, name);
 
-	int error = spool_open(&spool);
+	int error = spool_open(&spool) ?: copy_to_spool(spool, descriptor, name, magic, S_ISCHR(status.st_mode)) ?: spool_map(spool, bytes);
 
-	if (error)
-		return error;
-	error = copy_to_spool(spool, descriptor, name, S_ISCHR(status.st_mode));
-	if (!error)
-		error = spool_map(spool, bytes);
 	spool_close(spool);
 	return error;
 }
 
-static int map_path(struct bytes *bytes, const char *path, int flags,
-		    int (*map)(struct bytes *, int, const char *))
+static int map_path(struct bytes *bytes, const char *path, const char *magic)
 {
-	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (descriptor < 0)
 		return fail(errno, "cannot open %s: %m", path);
 
-	int error = map(bytes, descriptor, path);
+	int error = map_any_descriptor(bytes, descriptor, path, magic);
 
 	close(descriptor);
 	return error;
 }
 
-int bytes_map_file(struct bytes *bytes, const char *path)
+int require_regular_file(const char *path)
 {
-	return map_path(bytes, path, O_NONBLOCK, bytes_map_descriptor);
+	struct stat status;
+
+	if (stat(path, &status))
+		return fail(errno, "cannot open %s: %m", path);
+	return S_ISREG(status.st_mode) ? 0 : fail(EINVAL, "%s is not a regular file", path);
 }
 
-int bytes_map_input(struct bytes *bytes, const char *path)
+int bytes_map_file(struct bytes *bytes, const char *path)
+{
+	return require_regular_file(path) ?: map_path(bytes, path, "");
+}
+
+int bytes_map_input(struct bytes *bytes, const char *path, const char *magic)
 {
 	if (!strcmp(path, "-"))
-		return map_any_descriptor(bytes, STDIN_FILENO, "standard input");
-	return map_path(bytes, path, 0, map_any_descriptor);
+		return map_any_descriptor(bytes, STDIN_FILENO, "standard input", magic);
+	return map_path(bytes, path, magic);
 }
 
 void bytes_unmap(struct bytes bytes)

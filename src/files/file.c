@@ -5,6 +5,7 @@ enum {
 	/* Longer chunks are given in parts, so that progress shows. */
 	LONGEST_PART = 8 << 20,
 	MOST_MAPPINGS = 4000000,
+	MOST_CHUNKS_HELD = 3000000,
 };
 
 static struct file *file_of(const struct cstrace_trace *trace)
@@ -42,6 +43,7 @@ static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct ch
 	while (lane->next == lane->chunks.count) {
 		if (!file->format.list_more)
 			return 0;
+		file->chunks_held -= lane->chunks.count;
 		lane->next = lane->chunks.count = 0;
 
 		int more = file->format.list_more(file);
@@ -65,7 +67,7 @@ static int rewind_lanes(struct cstrace_trace *trace)
 	}
 	file->bytes_given = 0;
 	if (file->format.restart) {
-		file->bytes_listed = 0;
+		file->bytes_listed = file->chunks_held = 0;
 		file->format.restart(file);
 	}
 	return 0;
@@ -171,6 +173,12 @@ int file_set_lanes(struct file *file, size_t count)
 
 int file_list(struct file *file, size_t lane, struct listed_chunk listed)
 {
+	if (file->chunks_held == MOST_CHUNKS_HELD)
+		return fail(EFBIG,
+			    "merging the CPUs of %s needs over %d time slices at once; record for "
+			    "less time",
+			    file->name, MOST_CHUNKS_HELD);
+	file->chunks_held++;
 	file->bytes_listed += listed.chunk.size;
 	return APPEND(file->lanes[lane].chunks, listed);
 }

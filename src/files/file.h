@@ -59,7 +59,7 @@ struct file {
 	char *name;
 
 	struct lane *lanes;
-	size_t busy_lane;
+	size_t busy_lane, chunks_held;
 	uint64_t bytes_unlisted, bytes_listed, bytes_given;
 
 	struct space *given_code; /* lies over every other space */

@@ -1,5 +1,6 @@
 /* Tells the kinds of input apart. */
 #include "files/binaries.h"
+#include "files/perf_format.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -14,10 +15,8 @@ static bool is_folder(const char *path)
 
 static bool holds_file(const char *folder, const char *name, char path[PATH_MAX])
 {
-	struct stat status;
-
-	return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX && !stat(path, &status) &&
-	       S_ISREG(status.st_mode);
+	return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX &&
+	       !require_regular_file(path);
 }
 
 static int add_given_code(struct file *file, const struct cstrace_code_file *code)
@@ -50,7 +49,8 @@ static int load_file(struct file *file, const char *path,
 			    "registers with --unit or --sysfs",
 			    path);
 
-	int error = bytes_map_input(&contents, path) ?: file_keep_bytes(file, contents);
+	int error = bytes_map_input(&contents, path, is_dump ? "" : PERF_MAGIC)
+			    ?: file_keep_bytes(file, contents);
 
 	if (error)
 		return error;

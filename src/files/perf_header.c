@@ -99,6 +99,8 @@ static int read_features(struct perf_recording *recording)
 		recording->record_offset = recording->contents.size;
 		if (!find_feature(recording->contents, feature, &section))
 			return fail(EBADMSG, "the file is cut short after its records");
+		if (section.size)
+			read_feature(recording, feature, section);
 	}
 	return error;
 }

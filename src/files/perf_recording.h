@@ -134,6 +134,7 @@ int read_record(struct perf_recording *recording, struct perf_event_header heade
 		struct bytes body);
 int read_build_id(struct perf_recording *recording, struct perf_event_header header,
 		  struct bytes body);
+void read_feature(struct perf_recording *recording, uint64_t feature, struct bytes section);
 int add_piece(struct perf_recording *recording, struct perf_auxtrace auxtrace, struct bytes bytes);
 int add_slice(struct perf_recording *recording, struct slice slice);
 

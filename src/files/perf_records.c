@@ -3,6 +3,7 @@
 #include "files/perf_recording.h"
 
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 enum {
 	MOST_SLICES = 2000000,
@@ -159,6 +160,21 @@ int read_build_id(struct perf_recording *recording, struct perf_event_header hea
 								: sizeof entry.bytes));
 }
 
+void read_feature(struct perf_recording *recording, uint64_t feature, struct bytes section)
+{
+	struct utsname own;
+
+	if ((feature != FEATURE_HOST && feature != FEATURE_KERNEL_RELEASE) || uname(&own))
+		return;
+
+	const char *text = bytes_string(section, sizeof(uint32_t)) ?: "";
+
+	if (feature == FEATURE_HOST)
+		recording->binaries->same_host = !strcmp(text, own.nodename);
+	else
+		recording->binaries->same_kernel = !strcmp(text, own.release);
+}
+
 static int add_stint(struct perf_recording *recording, struct sample sample, bool starts_trace)
 {
 	if (recording->stints.count == MOST_STINTS)
@@ -288,6 +304,9 @@ int read_record(struct perf_recording *recording, struct perf_event_header heade
 		return read_build_id(recording, header, body);
 	case RECORD_AUXTRACE_INFO:
 		return read_cpus(recording, body);
+	case RECORD_FEATURE:
+		read_feature(recording, bytes_word(body, 0), bytes_from(body, sizeof(uint64_t)));
+		return 0;
 	case RECORD_TIME_CONV:
 		/* Before Linux 5.10 the record ends after `zero`, and is there only if that holds.
 		 */

@@ -160,7 +160,7 @@ int perf_add_chunk(struct saver *saver, struct saver_lane *lane, struct saved_ch
 	if (chunk->lost_before || chunk->lost_after)
 		saver->run.flags |= PERF_AUX_FLAG_TRUNCATED;
 	saved->offset = saver->out->size;
-	if (!lane->reframes)
+	if (!lane->reframes || !chunk->size)
 		spool_write(saver->out, chunk->bytes, chunk->size);
 	else if (chunk->formatted)
 		write_own_frames(saver->out, lane);

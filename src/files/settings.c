@@ -14,6 +14,7 @@
 enum {
 	LONGEST_LINE = 65536,
 	MOST_SETTINGS = 20000,
+	LARGEST_FILE = 1 << 20,
 };
 
 struct parser {
@@ -190,9 +191,11 @@ int settings_read(struct settings *settings, const char *path, size_t *budget)
 
 	if (error)
 		return error;
-	if (text.size > *budget)
-		error = fail(EFBIG, "%s takes the snapshot past %d MiB of .ini files", path,
-			     MOST_INI_BYTES >> 20);
+	if (text.size > MIN(*budget, LARGEST_FILE))
+		error = fail(
+			EFBIG,
+			"%s is too large: the limits are %d MiB for an .ini file and %d for all",
+			path, LARGEST_FILE >> 20, MOST_INI_BYTES >> 20);
 	else if (bytes_start_with(text, UTF16_LITTLE_MARK) ||
 		 bytes_start_with(text, UTF16_BIG_MARK))
 		error = parse_utf16(settings, text);
@@ -262,9 +265,9 @@ bool next_item(const char **list, char *item, size_t size)
 {
 	*list += strspn(*list, ", \t");
 
-	int length = strcspn(*list, ",");
+	size_t length = strcspn(*list, ",");
 
-	snprintf(item, size, "%.*s", length, *list);
+	*(char *)mempcpy(item, *list, MIN(length, size - 1)) = 0;
 	trim(item);
 	*list += length;
 	return length > 0;

@@ -8,7 +8,8 @@
 
 enum {
 	MOST_DEVICES = 4096,
-	MOST_BUFFERS = 4096,
+	MOST_BUFFERS = 256,
+	MOST_WRITERS = 4096,
 
 	LONGEST_NAME = 256,
 
@@ -229,6 +230,9 @@ static int add_writer(struct snapshot *snapshot, struct device *source, bool for
 {
 	struct writer writer;
 
+	if (snapshot->writers++ == MOST_WRITERS)
+		return fail(EFBIG, "%s pairs over %d sources with buffers", snapshot->metadata.path,
+			    MOST_WRITERS);
 	return describe_writer(snapshot, source, formatted, &writer)
 		       ?: APPEND(writers->all, writer);
 }

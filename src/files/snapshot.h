@@ -40,6 +40,7 @@ struct snapshot {
 	const char *folder;
 	struct settings metadata;
 	LIST(struct device) devices;
+	size_t writers;
 
 	LIST(struct memory_dump) dumps;
 	struct program *shared[MEMORY_SPACES]; /* of every device's dumps */

@@ -9,7 +9,9 @@
 
 static int fail_spool(struct spool *spool)
 {
-	spool->error = fail(errno, "cannot write %s: %m%s", spool->path,
+	int length = strlen(spool->path) - (spool->has_name ? strlen(".XXXXXX") : 0);
+
+	spool->error = fail(errno, "cannot write %.*s: %m%s", length, spool->path,
 			    spool->has_name ? "" : "; set TMPDIR to a folder with room");
 	return spool->error;
 }

@@ -147,7 +147,7 @@ static void kcore_comes_with_its_symbols(void **state)
 	write_binary("folder/kcore_dir/kcore",
 		     (struct binary_options){0, KERNEL_BASE, true, false});
 	write_string("folder/kcore_dir/kallsyms",
-		   "ffff800012340000 T _text\nffff800012340100 t spin\t[module]\n");
+		     "ffff800012340000 T _text\nffff800012340100 t spin\t[module]\n");
 	assert_string_equal(decoded("folder", UNDER_ROOT), "1:spin*3 1:a*4");
 	assert_survives_saving(load("folder", UNDER_ROOT));
 	assert_string_equal(decoded("saved.data", NULL), "1:spin*3 1:a*4");

@@ -48,25 +48,25 @@ void write_snapshot(void)
 	uint32_t with_header[] = {0, loop_code[0], loop_code[1], loop_code[2], loop_code[3]};
 
 	write_string("snapshot/snapshot.ini",
-		   "; comment\n[snapshot]\nversion=1.0\n\n[device_list]\ndevice0=cpu0.ini\n"
-		   "device1=cpu1.ini\ndevice2=etm0.ini\ndevice3=etm1.ini\ndevice4=stm.ini\n\n"
-		   "[trace]\nmetadata=trace.ini\n");
+		     "; comment\n[snapshot]\nversion=1.0\n\n[device_list]\ndevice0=cpu0.ini\n"
+		     "device1=cpu1.ini\ndevice2=etm0.ini\ndevice3=etm1.ini\ndevice4=stm.ini\n\n"
+		     "[trace]\nmetadata=trace.ini\n");
 	write_string("snapshot/trace.ini",
-		   "[trace_buffers]\nbuffers=buffer1,buffer0,\n\n"
-		   "[buffer0]\nname=etb\nfile=etb.bin\nformat=coresight\n\n"
-		   "[buffer1]\nname=raw\nfile=raw.bin\nformat=source_data\n\n"
-		   "[source_buffers]\netm0=etb,raw\netm1(stream:0)=etb\nstm=etb\n\n"
-		   "[core_trace_sources]\ncpu0=etm0\ncpu1=@address:1\n");
+		     "[trace_buffers]\nbuffers=buffer1,buffer0,\n\n"
+		     "[buffer0]\nname=etb\nfile=etb.bin\nformat=coresight\n\n"
+		     "[buffer1]\nname=raw\nfile=raw.bin\nformat=source_data\n\n"
+		     "[source_buffers]\netm0=etb,raw\netm1(stream:0)=etb\nstm=etb\n\n"
+		     "[core_trace_sources]\ncpu0=etm0\ncpu1=@address:1\n");
 	write_string("snapshot/cpu0.ini",
-		   "[device]\nname=cpu0\nclass=core\ntype=Cortex-A53\n\n"
-		   "[dump1]\nspace=N\nfile=memory/zero.bin\naddress=0x80100\n\n"
-		   "[dump.secure]\nspace=EL1S\nfile=memory/secure.bin\naddress=0x80100\n");
+		     "[device]\nname=cpu0\nclass=core\ntype=Cortex-A53\n\n"
+		     "[dump1]\nspace=N\nfile=memory/zero.bin\naddress=0x80100\n\n"
+		     "[dump.secure]\nspace=EL1S\nfile=memory/secure.bin\naddress=0x80100\n");
 	write_string("snapshot/cpu1.ini",
-		   "[device]\nname=cpu1\nclass=core\ntype=Cortex-A57\n\n"
-		   "[dump]\nfile=memory/one.bin\naddress=524544\noffset=4\nlength=0x1000\n\n"
-		   "[dump]\nfile=absent.bin\naddress=0x90000\nlength=0x1000\n");
+		     "[device]\nname=cpu1\nclass=core\ntype=Cortex-A57\n\n"
+		     "[dump]\nfile=memory/one.bin\naddress=524544\noffset=4\nlength=0x1000\n\n"
+		     "[dump]\nfile=absent.bin\naddress=0x90000\nlength=0x1000\n");
 	write_string("snapshot/stm.ini", "[device]\nname=stm\nclass=trace_source\ntype=STM\n\n"
-				       "[regs]\nSTMTCSR(0x3A0)=0x00A00005\n");
+					 "[regs]\nSTMTCSR(0x3A0)=0x00A00005\n");
 	write_source("snapshot/etm0.ini", 0);
 	write_source("snapshot/etm1.ini", 1);
 	write_file("snapshot/memory/zero.bin", loop_code, LOOP_SIZE);
