@@ -19,7 +19,7 @@ static const char usage[] =
 	"  --commands       also time `cstrace decode`, and `perf script` once\n"
 	"  --threads INPUT  time two threads against one\n"
 	"  --generated      time generated traces with speculation, timing and a return stack\n"
-	"  --fuzzing DIR    time coverage of the small saved traces 0.data, 1.data... in DIR\n";
+	"  --fuzzing FILE   time coverage of the traces that record-small-traces saved\n";
 
 enum {
 	MOST_ROUNDS = 99
@@ -120,7 +120,8 @@ static void time_workload(const char *name, struct workload *workload, const cha
 	for (size_t round = 0; round < settings->rounds; round++) {
 		double start = cpu_seconds();
 
-		peer_instructions = peer_decode(peer, workload);
+		peer_instructions =
+			peer_decode(peer, workload->chunks.items, workload->chunks.count);
 		seconds[PEER][round] = cpu_seconds() - start;
 		seconds[READ][round] = time_read(workload->trace);
 		seconds[COVERAGE][round] = time_coverage(workload->trace);
@@ -194,19 +195,28 @@ static void time_two_threads(const char *path, const struct settings *settings)
 	workload_free(&workload);
 }
 
-typedef LIST_OF(struct workload) workload_list;
+/* The chunks of one region, and then the next, from a file that tells regions apart by thread. */
+static const struct chunk *next_region(const struct chunk *region, const struct chunk *end)
+{
+	const struct chunk *next = region;
 
-/* Each is a trace of its own, as a fuzzer's would be, and all share the program's cache. */
-static double time_small_traces(const struct workload *inputs, size_t count,
-				struct program *program)
+	while (next < end && next->runner.tid == region->runner.tid)
+		next++;
+	return next;
+}
+
+/* Each region is a trace of its own, as a fuzzer's would be, and all share the program's cache. */
+static double time_small_traces(const struct chunk *region, const struct chunk *end)
 {
 	static uint8_t counters[1 << 16];
 	double start = cpu_seconds();
 
-	for (size_t i = 0; i < count; i++) {
+	for (const struct chunk *next; region < end; region = next) {
+		next = next_region(region, end);
+
 		struct cstrace_trace *trace =
-			trace_of_chunks(inputs[i].chunks.items, inputs[i].chunks.count, program,
-					inputs[i].trace->markers);
+			trace_of_chunks(region, next - region, region->runner.program,
+					(struct markers){true, true, 0});
 
 		check(cstrace_coverage(trace, counters, sizeof counters));
 		cstrace_trace_free(trace);
@@ -214,59 +224,41 @@ static double time_small_traces(const struct workload *inputs, size_t count,
 	return cpu_seconds() - start;
 }
 
-static workload_list load_small_traces(const char *folder, const char *symfs)
-{
-	workload_list inputs = {0};
-
-	for (;;) {
-		struct workload workload;
-		char path[4096];
-
-		snprintf(path, sizeof path, "%s/%zu.data", folder, inputs.count);
-		if (access(path, F_OK))
-			return inputs;
-		workload_from_trace(&workload, load_trace(path, symfs));
-		APPEND(inputs, workload);
-	}
-}
-
 /* The first share of the inputs warms the cache, and each round times a share not seen before. */
-static void time_fuzzing(const char *folder, const struct settings *settings)
+static void time_fuzzing(const char *path, const struct settings *settings)
 {
-	workload_list inputs = load_small_traces(folder, settings->symfs);
-	size_t share = inputs.count / (settings->rounds + 1), bytes = 0;
-	double ours[MOST_ROUNDS], theirs[MOST_ROUNDS];
+	double ours[MOST_ROUNDS + 1], theirs[MOST_ROUNDS + 1];
 	struct peer *peer = peer_open();
-	uint64_t branches = 0;
+	struct workload workload;
 
-	if (!share)
-		errx(1, "%s holds too few traces", folder);
+	workload_from_trace(&workload, load_trace(path, settings->symfs));
 
-	struct program *program = inputs.items[0].chunks.items[0].runner.program;
+	const struct chunk *first = workload.chunks.items, *end = first + workload.chunks.count;
+	size_t regions = end[-1].runner.tid, share = regions / (settings->rounds + 1), bytes = 0;
 
-	time_small_traces(inputs.items, share, program);
-	for (size_t round = 0; round < settings->rounds; round++) {
-		const struct workload *first = &inputs.items[(round + 1) * share];
+	for (size_t round = 0; round <= settings->rounds; round++) {
+		const struct chunk *last = first;
 		double start = cpu_seconds();
 
 		for (size_t i = 0; i < share; i++)
-			peer_decode(peer, &first[i]);
+			last = next_region(last, end);
+		peer_decode(peer, first, last - first);
 		theirs[round] = cpu_seconds() - start;
-		ours[round] = time_small_traces(first, share, program);
+		ours[round] = time_small_traces(first, last);
+		first = last;
 	}
-	for (size_t i = 0; i < inputs.count; i++) {
-		branches += read_all(inputs.items[i].trace).branches;
-		for (size_t chunk = 0; chunk < inputs.items[i].chunks.count; chunk++)
-			bytes += inputs.items[i].chunks.items[chunk].size;
-		workload_free(&inputs.items[i]);
-	}
-	printf("%s: %zu traces, of %zu bytes and %" PRIu64 " branches on average\n",
-	       basename(folder), inputs.count, bytes / inputs.count, branches / inputs.count);
-	print_row("cstrace_coverage, on new inputs", branches * share / inputs.count,
-		  median(ours, settings->rounds), median(theirs, settings->rounds),
+	for (size_t i = 0; i < workload.chunks.count; i++)
+		bytes += workload.chunks.items[i].size;
+
+	uint64_t branches = read_all(workload.trace).branches / regions;
+
+	printf("%s: %zu traces, of %zu bytes and %" PRIu64 " branches on average\n", basename(path),
+	       regions, bytes / regions, branches);
+	print_row("cstrace_coverage, on new inputs", branches * share,
+		  median(ours + 1, settings->rounds), median(theirs + 1, settings->rounds),
 		  job_names[PEER]);
 	peer_close(peer);
-	free(inputs.items);
+	workload_free(&workload);
 }
 
 static void report_first_read(const char *path, const char *symfs)

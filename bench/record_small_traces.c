@@ -1,4 +1,6 @@
-/* Saves traces like a fuzzer's: a stock JSON parser, filtered to its own code, on random inputs. */
+/* Saves traces like a fuzzer's: a stock JSON parser, filtered to its own code, on random inputs.
+ * They go in one file, each as a thread of its own. */
+#include "chunks.h"
 #include <cstrace.h>
 #include <err.h>
 #include <jansson.h>
@@ -63,22 +65,34 @@ static void parse(void *input)
 
 int main(int argc, char **argv)
 {
+	LIST_OF(struct cstrace_trace *) traces = {0};
+	chunk_list chunks = {0};
 	struct cstrace *tracer;
 
 	if (argc != 3)
-		errx(2, "usage: record-small-traces FOLDER COUNT");
-	if (cstrace_open(&tracer, NULL) || cstrace_filter_module(tracer, "libjansson"))
-		errx(1, "%s", cstrace_error());
-	for (long i = 0; i < strtol(argv[2], NULL, 10); i++) {
-		char *input = make_input(), path[4096];
-		struct cstrace_trace *trace;
+		errx(2, "usage: record-small-traces FILE COUNT");
+	check(cstrace_open(&tracer, NULL));
+	check(cstrace_filter_module(tracer, "libjansson"));
+	for (int region = 1; region <= strtol(argv[2], NULL, 10); region++) {
+		char *input = make_input();
+		size_t first = chunks.count;
 
-		snprintf(path, sizeof path, "%s/%ld.data", argv[1], i);
-		if (cstrace_call(tracer, parse, input, &trace) || cstrace_save(trace, path))
-			errx(1, "%s", cstrace_error());
-		cstrace_trace_free(trace);
+		APPEND(traces, NULL);
+		check(cstrace_call(tracer, parse, input, &LAST(traces)));
+		copy_chunks(&chunks, LAST(traces));
+		for (size_t i = first; i < chunks.count; i++)
+			chunks.items[i].runner.tid = region;
 		free(input);
 	}
+	if (!chunks.count)
+		errx(1, "nothing was traced");
+	APPEND(traces, trace_of_chunks(chunks.items, chunks.count, chunks.items->runner.program,
+				       (struct markers){0}));
+	check(cstrace_save(LAST(traces), argv[1]));
+	for (size_t i = 0; i < traces.count; i++)
+		cstrace_trace_free(traces.items[i]);
+	free(traces.items);
+	free_chunks(&chunks);
 	cstrace_close(tracer);
 	return 0;
 }

@@ -7,21 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void check(long result)
-{
-	if (result < 0)
-		errx(1, "%s", cstrace_error());
-}
-
-static void *allocate(size_t size)
-{
-	void *memory = calloc(1, size + 1);
-
-	if (!memory)
-		err(1, "calloc");
-	return memory;
-}
-
 struct cstrace_trace *load_trace(const char *path, const char *symfs)
 {
 	struct cstrace_load_options options = {.size = sizeof options, .symfs = symfs};
@@ -33,17 +18,8 @@ struct cstrace_trace *load_trace(const char *path, const char *symfs)
 
 void workload_from_trace(struct workload *workload, struct cstrace_trace *trace)
 {
-	struct chunk chunk;
-
 	*workload = (struct workload){.trace = trace};
-	for (size_t lane = 0; lane < trace->lanes; lane++) {
-		while (trace->source->next_chunk(trace, lane, &chunk) > 0) {
-			if (!chunk.size)
-				continue;
-			chunk.bytes = memcpy(allocate(chunk.size), chunk.bytes, chunk.size);
-			APPEND(workload->chunks, chunk);
-		}
-	}
+	copy_chunks(&workload->chunks, trace);
 	check(cstrace_rewind(trace));
 }
 
@@ -80,54 +56,8 @@ void workload_generate(struct workload *workload, const struct features *feature
 
 void workload_free(struct workload *workload)
 {
-	for (size_t i = 0; i < workload->chunks.count; i++)
-		free((void *)workload->chunks.items[i].bytes);
-	free(workload->chunks.items);
+	free_chunks(&workload->chunks);
 	cstrace_trace_free(workload->trace);
-}
-
-struct chunk_trace {
-	struct cstrace_trace trace;
-	const struct chunk *chunks;
-	size_t count, given;
-	struct program *program;
-};
-
-static int next_chunk(struct cstrace_trace *trace, size_t lane, struct chunk *chunk)
-{
-	(void)lane;
-	struct chunk_trace *self = CONTAINER_OF(trace, struct chunk_trace, trace);
-
-	if (self->given == self->count)
-		return 0;
-	*chunk = self->chunks[self->given++];
-	chunk->runner.program = self->program;
-	return 1;
-}
-
-static int rewind_chunks(struct cstrace_trace *trace)
-{
-	CONTAINER_OF(trace, struct chunk_trace, trace)->given = 0;
-	return 0;
-}
-
-static void free_chunks(struct cstrace_trace *trace)
-{
-	free(CONTAINER_OF(trace, struct chunk_trace, trace));
-}
-
-struct cstrace_trace *trace_of_chunks(const struct chunk *chunks, size_t count,
-				      struct program *program, struct markers markers)
-{
-	static const struct source source = {
-		.next_chunk = next_chunk, .rewind = rewind_chunks, .free = free_chunks};
-	struct chunk_trace *self = allocate(sizeof *self);
-
-	*self = (struct chunk_trace){.trace = {.source = &source, .lanes = 1, .markers = markers},
-				     .chunks = chunks,
-				     .count = count,
-				     .program = program};
-	return &self->trace;
 }
 
 struct peer_decoder {
@@ -174,11 +104,10 @@ static struct opencsd *decoder_for(struct peer *peer, const struct chunk *chunk)
 	return decoder.opencsd;
 }
 
-uint64_t peer_decode(struct peer *peer, const struct workload *workload)
+uint64_t peer_decode(struct peer *peer, const struct chunk *chunks, size_t count)
 {
 	peer->instructions = 0;
-	for (size_t i = 0; i < workload->chunks.count; i++) {
-		const struct chunk *chunk = &workload->chunks.items[i];
+	for (const struct chunk *chunk = chunks; chunk < chunks + count; chunk++) {
 
 		peer->space = program_space(chunk->runner.program);
 		opencsd_decode(decoder_for(peer, chunk), chunk->bytes, chunk->size);
