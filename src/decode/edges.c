@@ -1,11 +1,7 @@
 #include "decode/edges.h"
 
 #include "base/hash.h"
-
-/* How far a load-exclusive, its store-exclusive and the branches between them lie apart. */
-enum {
-	EXCLUSIVE_REACH = 6
-};
+#include "decode/retries.h"
 
 static uint32_t name_address(const struct program *program, uint64_t address, uint64_t salt)
 {
@@ -13,26 +9,13 @@ static uint32_t name_address(const struct program *program, uint64_t address, ui
 	return hash_number(space_identity(program_space(program), address) ^ salt) >> 32 | 1;
 }
 
-/* A store-exclusive fails whenever an interrupt strikes, and then its whole loop runs again. The
- * loop's branches are those from a load-exclusive to just after the store. */
-static bool is_in_exclusive_loop(const struct space *space, uint64_t branch)
+/* The first call through a PLT takes a detour through the dynamic loader, and maybe a resolver. */
+static bool binds_symbols(const struct space *space, uint64_t address)
 {
-	for (uint64_t back = 1; back <= EXCLUSIVE_REACH; back++) {
-		uint32_t word;
+	const struct mapping *mapping = space_find(space, address);
 
-		if (space_read(space, branch - 4 * back, &word, sizeof word) != sizeof word)
-			return false;
-
-		/* Bit 21 without bit 31 makes it CASP, which needs no loop. */
-		if ((word & 0x3f800000) == 0x08000000 && (bit(word, 31) || !bit(word, 21)))
-			return true;
-
-		struct instruction before = classify_a64(word, 0);
-
-		if (is_branch(&before))
-			return false;
-	}
-	return false;
+	return space_role(space, address) != CODE_ORDINARY ||
+	       (mapping && image_has_resolver_at(mapping->image, mapping_offset(mapping, address)));
 }
 
 uint32_t name_branch(const struct program *program, const struct block *block)
@@ -40,11 +23,8 @@ uint32_t name_branch(const struct program *program, const struct block *block)
 	const struct space *space = program_space(program);
 	uint64_t address = last_address(block);
 
-	/* The first call through a PLT takes a detour through the dynamic loader. */
-	if (space_role(space, address) != CODE_ORDINARY)
-		return 0;
-	if (is_a64(block->location) && block->last.conditional &&
-	    is_in_exclusive_loop(space, address))
+	if (binds_symbols(space, address) ||
+	    (is_a64(block->location) && is_in_retry_loop(space, address)))
 		return 0;
 	return name_address(program, address, 0);
 }

@@ -269,6 +269,7 @@ void image_release(struct image *image)
 		munmap(image->bytes, image->size);
 	else
 		free(image->bytes);
+	free(image->resolvers.symbols);
 	free(image->segments);
 	free(image->problem);
 	free(image->path);

@@ -52,6 +52,9 @@ enum code_role {
 
 enum code_role image_role(const struct image *image, uint64_t offset);
 
+/* Whether an exported IFUNC resolver holds `offset`. */
+bool image_has_resolver_at(struct image *image, uint64_t offset);
+
 /* The part of an ELF file that one program header loads. */
 struct segment {
 	uint64_t link_address;

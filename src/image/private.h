@@ -38,6 +38,8 @@ struct image {
 	_Atomic uint64_t fingerprint;
 	struct symbol_table *_Atomic symbols;
 	struct debug_info *debug_info; /* under lazy_lock() */
+	atomic_bool knows_resolvers;
+	struct symbol_list resolvers;
 };
 
 /* A handle of the caller's own, for elf_end(). NULL unless the image is an ELF file. */
