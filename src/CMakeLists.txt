@@ -1,5 +1,5 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.c *.S)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|fuzzing)/[^/]*$")
 set_property(GLOBAL PROPERTY cstrace_sources ${library_sources})
 
 # The library with its internals visible. Tests make further copies, under sanitizers.
@@ -45,3 +45,4 @@ add_library(cstrace::cstrace ALIAS cstrace)
 add_library(cstrace::static ALIAS cstrace_static)
 
 add_subdirectory(cli)
+add_subdirectory(fuzzing)
