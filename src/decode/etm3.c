@@ -132,12 +132,10 @@ static unsigned read_exception(const struct parser *parser, struct cursor *curso
 	return type;
 }
 
-/* ETMv3 has no commits, so any later packet that moves the flow ends the chance of a cancel. */
 static void go_to(struct parser *parser, uint64_t address)
 {
 	parser->history.addresses[0] = address;
 	parser_note(parser, ELEMENT_ADDRESS, address);
-	queue_set_uncommitted(&parser->queue, 0);
 }
 
 static bool parse_branch(struct parser *parser, struct cursor *cursor, uint8_t header)
@@ -155,12 +153,16 @@ static bool parse_branch(struct parser *parser, struct cursor *cursor, uint8_t h
 		return true;
 	if (branch.cancels)
 		queue_cancel(queue, queue_uncommitted(queue));
-	if (type || branch.old_exception >= 0)
+	if (type || branch.old_exception >= 0) {
 		queue_push(queue,
 			   (struct element){.kind = ELEMENT_EXCEPTION_HERE,
 					    .detail = type ? (int)type : branch.old_exception});
-	else if (is_ptm(parser))
+		/* ETMv3 has no commits: only the first exception after an instruction cancels it.
+		 */
+		queue_set_uncommitted(queue, 0);
+	} else if (is_ptm(parser)) {
 		queue_atoms(queue, 1, 1);
+	}
 	go_to(parser, branch.address);
 	if (branch.has_more)
 		parser_set_context(parser, context);

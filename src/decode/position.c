@@ -83,8 +83,10 @@ void move_to(struct walker *walker, struct output *output, uint64_t address)
 		finish_pending(walker, output);
 		return;
 	}
-	if (walker->position == POSITION_AWAITS_VECTOR)
+	if (walker->position == POSITION_AWAITS_VECTOR) {
 		walker->flow->vector = address_of(location);
+		walker->given_vector = address;
+	}
 	if (!is_located(walker)) {
 		walker->position = POSITION_KNOWN;
 	} else if (walker->position == POSITION_KNOWN &&

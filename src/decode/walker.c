@@ -210,9 +210,13 @@ static void stop(struct walker *walker, struct output *output, bool flow_ends)
 static void set_context(struct walker *walker, const struct element *context)
 {
 	uint64_t address = address_of(walker->location) | (walker->location & LOCATION_T32);
+	/* A 64-bit kernel's vector may come before the context that leaves a 32-bit program. */
+	bool is_at_vector = !walker->aarch64 && address == (uint32_t)walker->given_vector;
 
 	walker->aarch64 = context->detail & CONTEXT_AARCH64;
-	walker->location = locate(walker, address);
+	walker->location = locate(walker, is_at_vector ? walker->given_vector : address);
+	if (is_at_vector && walker->flow->vector == address)
+		walker->flow->vector = address_of(walker->location);
 }
 
 static void note(struct walker *walker, struct output *output, const struct element *element)

@@ -49,6 +49,7 @@ static void read_unit(struct parser *parser, struct statement *statement)
 		.commits_in_cycles = take_flag(statement, "commits-in-cycles"),
 		.wait_atoms = take_flag(statement, "wait-atoms"),
 		.q_elements = take_flag(statement, "q-elements"),
+		.conditions = take_flag(statement, "conditions"),
 		.alternative_addresses = take_flag(statement, "alternative-addresses"),
 		.barrier_atoms = take_flag(statement, "barrier-atoms"),
 	};

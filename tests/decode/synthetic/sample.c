@@ -21,8 +21,9 @@ static void set_etm4_registers(struct cstrace_unit *unit, const struct features 
 	unit->trcdevarch = ete ? 0x47715a13 : 0x47744a13;
 	unit->trcconfigr = 1 | flag(features->broadcast, 3) | flag(features->cycles, 4) |
 			   flag(features->context_ids, 6) | flag(features->vmids, 7) |
-			   flag(features->timestamps, 11) | flag(features->return_stack, 12) |
-			   flag(features->q_elements, 13) | flag(features->q_elements, 14);
+			   flag(features->conditions, 8) | flag(features->timestamps, 11) |
+			   flag(features->return_stack, 12) | flag(features->q_elements, 13) |
+			   flag(features->q_elements, 14);
 }
 
 /* A Cortex-A7's ETMv3.5 or a Cortex-A15's PTM, with 64-bit binary timestamps. */

@@ -26,6 +26,7 @@ struct features {
 	bool commits_in_cycles; /* cycle-count packets commit elements */
 	bool wait_atoms;	/* WFI, WFE and their timed forms have atoms */
 	bool q_elements;
+	bool conditions; /* conditional instructions other than branches are traced */
 
 	bool alternative_addresses; /* ETMv3 encodes branches as PTM does */
 	bool barrier_atoms;	    /* PTM gives DMB and DSB atoms */
