@@ -34,6 +34,10 @@ void catalog_deinit(struct catalog *catalog)
 struct module *catalog_module(struct catalog *catalog, struct image *image)
 {
 	uint64_t key = image ? image_fingerprint(image) : 0;
+
+	if (catalog->last_module && catalog->last_module->key == key)
+		return catalog->last_module;
+
 	size_t known = catalog->modules.count;
 	struct module *module = table_get(&catalog->modules, &key);
 
@@ -42,12 +46,12 @@ struct module *catalog_module(struct catalog *catalog, struct image *image)
 		module->image = image ? image_hold(image) : NULL;
 		module->is_system = image && is_system_library(image);
 	}
-	return module;
+	return catalog->last_module = module;
 }
 
 struct place catalog_place(struct catalog *catalog, const struct space *space, uint64_t address)
 {
-	const struct mapping *mapping = space_find(space, address);
+	const struct mapping *mapping = space ? space_find(space, address) : NULL;
 
 	return (struct place){catalog_module(catalog, mapping ? mapping->image : NULL),
 			      mapping ? mapping_offset(mapping, address) : address};
@@ -153,12 +157,15 @@ struct function *catalog_function(struct catalog *catalog, struct place place)
 		symbol = owner_of_cold_part(image, symbol);
 	place.offset = symbol ? symbol->offset : role == CODE_PLT ? UNNAMED_PLT : UNNAMED_CODE;
 
-	struct function *function = table_get(&catalog->functions, &place);
+	struct function *function = catalog->last_function;
 
+	if (!function || !same_place(function->key, place))
+		function = catalog->last_function = table_get(&catalog->functions, &place);
 	if (!function || function->name)
 		return function;
 	function->symbol = symbol;
 	function->role = role;
+	function->is_named = symbol && symbol->name;
 	if (describe_function(function))
 		return function;
 	(void)fail_no_memory();
@@ -174,7 +181,7 @@ void adopt_name(struct function *function, const struct function *plt_entry)
 		return;
 	free(function->name);
 	function->name = name;
-	function->has_adopted_name = true;
+	function->is_named = true;
 }
 
 const char *linkage_name(const struct function *function)

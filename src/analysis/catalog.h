@@ -27,7 +27,7 @@ struct function {
 	struct place key;	     /* of its entry */
 	const struct symbol *symbol; /* NULL for those two */
 	char *name;
-	bool has_adopted_name;
+	bool is_named; /* by a symbol, not by its address */
 	enum code_role role;
 	bool is_setjmp, is_longjmp;
 
@@ -37,11 +37,12 @@ struct function {
 
 	uint64_t calls;
 	struct cost exclusive, inclusive;
-	struct call_node *last_caller, *last_node; /* the profile's, at its last call */
 };
 
 struct catalog {
 	struct table modules, functions;
+	struct module *last_module; /* these two are the likeliest to be asked for next */
+	struct function *last_function;
 };
 
 void catalog_init(struct catalog *catalog);

@@ -138,7 +138,6 @@ static int fill_counts(struct cstrace_profile *profile)
 	free_counts(&profile->counts);
 	if (!graph)
 		return -ENOMEM;
-	add_up_callees(profile);
 	profile->counts = (struct cstrace_counts){
 		.regions = profile->regions,
 		.instructions = flow->total.instructions,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-	FIRST_SLOT_BITS = 8,
+	FIRST_SLOT_COUNT = 256,
 	SLOTS_PER_EDGE = 4, /* keeps most searches to one probe */
 	WORD = 4,
 	HALFWORD = 2,
@@ -16,6 +16,26 @@ void edges_init(struct edges *edges)
 {
 	*edges = (struct edges){.all = TABLE_OF(struct edge)};
 	catalog_init(&edges->catalog);
+}
+
+static size_t slot_count(const struct view *view)
+{
+	return view->slots ? view->mask / sizeof *view->slots + 1 : 0;
+}
+
+static void collect_counts(struct edges *edges, struct view *view)
+{
+	for (size_t i = 0; i < slot_count(view); i++) {
+		if (view->slots[i].count)
+			slot_edge(edges, &view->slots[i])->count += view->slots[i].count;
+		view->slots[i].count = 0;
+	}
+}
+
+void edges_collect_counts(struct edges *edges)
+{
+	for (size_t i = 0; i < KEPT_VIEWS; i++)
+		collect_counts(edges, &edges->views[i]);
 }
 
 static void drop_view(struct view *view)
@@ -33,22 +53,28 @@ void edges_deinit(struct edges *edges)
 	catalog_deinit(&edges->catalog);
 }
 
-static size_t slot_count(const struct view *view)
+static struct edge_slot *fill_slot(const struct view *view, const struct edge_slot *slot)
 {
-	return view->slots ? (UINT64_MAX >> view->shift) + 1 : 0;
+	uint64_t probe = first_probe(&slot->record);
+
+	while (view_probe(view, probe)->number)
+		probe += sizeof *slot;
+	return memcpy(view_probe(view, probe), slot, sizeof *slot);
 }
 
 static int grow_view(struct view *view)
 {
+	size_t size = MAX(2 * slot_count(view), FIRST_SLOT_COUNT) * sizeof *view->slots;
 	struct view grown = *view;
 
-	grown.shift = view->slots ? view->shift - 1 : 64 - FIRST_SLOT_BITS;
-	grown.slots = calloc((UINT64_MAX >> grown.shift) + 1, sizeof *grown.slots);
+	grown.mask = size - sizeof *view->slots;
+	grown.slots = aligned_alloc(sizeof *view->slots, size);
 	if (!grown.slots)
 		return fail_no_memory();
+	memset(grown.slots, 0, size);
 	for (size_t i = 0; i < slot_count(view); i++)
-		if (view->slots[i].edge)
-			*view_slot(&grown, &view->slots[i].record) = view->slots[i];
+		if (view->slots[i].number)
+			fill_slot(&grown, &view->slots[i]);
 	free(view->slots);
 	*view = grown;
 	return 0;
@@ -62,13 +88,14 @@ int edges_enter_program(struct edges *edges, struct program *program)
 	while (at < KEPT_VIEWS - 1 && views[at].program != program)
 		at++;
 
-	bool is_new = views[at].program != program;
+	bool is_new = views[at].program != program || !views[at].slots;
 
 	if (is_new) {
+		collect_counts(edges, &views[at]);
 		drop_view(&views[at]);
 		if (grow_view(&views[at]) < 0)
 			return -ENOMEM;
-		views[at].program = program_hold(program);
+		views[at].program = program ? program_hold(program) : NULL;
 	}
 	for (; at > 0; at--) {
 		struct view newer = views[at - 1];
@@ -76,13 +103,14 @@ int edges_enter_program(struct edges *edges, struct program *program)
 		views[at - 1] = views[at];
 		views[at] = newer;
 	}
-	return is_new;
+	return is_new && program;
 }
 
 static int make_key(struct edges *edges, const struct cstrace_branch *record, uint64_t start,
 		    struct edge_key *key)
 {
-	const struct space *space = program_space(edges->views[0].program);
+	const struct program *program = edges->views[0].program;
+	const struct space *space = program ? program_space(program) : NULL;
 	uint16_t branch_size = cstrace_is_branch(record) ? record->detail : 0;
 	uint64_t end = record->from + branch_size, longest = WORD * (uint64_t)record->instructions;
 
@@ -117,12 +145,12 @@ static int describe_edge(struct catalog *catalog, struct edge *edge)
 	edge->reaches_entry = is_entry(edge->target, key->to);
 	edge->crosses_symbols = edge->first != edge->last;
 	edge->moves_stack = !ends_in_branch(edge) || !is_local || edge->crosses_symbols ||
-			    edge->target != edge->last ||
-			    (!key->to.offset && !key->to.module->image);
+			    edge->target != edge->last;
 	return 0;
 }
 
-struct edge *edges_add(struct edges *edges, const struct cstrace_branch *record, uint64_t start)
+struct edge_slot *edges_add(struct edges *edges, const struct cstrace_branch *record,
+			    uint64_t start)
 {
 	struct view *view = &edges->views[0];
 	struct edge_key key;
@@ -133,11 +161,12 @@ struct edge *edges_add(struct edges *edges, const struct cstrace_branch *record,
 
 	struct edge *edge = table_get(&edges->all, &key);
 
+	if (edge && !edge->number)
+		edge->number = edges->all.count;
 	if (!edge || (!edge->target && describe_edge(&edges->catalog, edge) < 0))
 		return NULL;
-	*view_slot(view, record) = (struct edge_slot){*record, edge};
 	view->count++;
-	return edge;
+	return fill_slot(view, &(struct edge_slot){*record, 0, edge->moves_stack, edge->number});
 }
 
 /* The top five bits of a T32 instruction's first halfword tell whether it has a second. */

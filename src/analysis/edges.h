@@ -4,6 +4,7 @@
 #define ANALYSIS_EDGES_H
 
 #include "analysis/catalog.h"
+#include "base/hash.h"
 #include "decode/program.h"
 
 #include <string.h>
@@ -17,7 +18,8 @@ struct edge {
 		uint8_t kind, taken;
 		uint16_t branch_size;
 	} key;
-	uint64_t count;
+	uint64_t count; /* as of edges_collect_counts() */
+	uint32_t number;
 	bool moves_stack;
 	bool reaches_entry;	/* `to` is the first instruction of `target` */
 	bool crosses_symbols;	/* the run falls from one function into the next */
@@ -26,14 +28,19 @@ struct edge {
 	struct function *target;
 };
 
+/* All that counting a record needs, in half a cache line. */
+struct edge_slot {
+	_Alignas(32) struct cstrace_branch record;
+	uint32_t count; /* not yet added to the edge's */
+	unsigned moves_stack : 1;
+	unsigned number : 31; /* the edge's index plus one; 0 in an empty slot */
+};
+
 /* Finds edges by their records, within one program. */
 struct view {
 	struct program *program;
-	struct edge_slot {
-		struct cstrace_branch record;
-		struct edge *edge;
-	} * slots;
-	unsigned shift; /* turns a hash into the index of a slot */
+	struct edge_slot *slots;
+	size_t mask; /* of a slot's offset in bytes */
 	size_t count;
 };
 
@@ -50,30 +57,60 @@ struct edges {
 void edges_init(struct edges *edges);
 void edges_deinit(struct edges *edges);
 
-/* Makes the program's view the current one. 1 if it is new, 0 if not, or -ENOMEM. */
+/* Makes the program's view the current one; a gap may have no program. 1 if it is new, 0 if not, or
+ * -ENOMEM. */
 int edges_enter_program(struct edges *edges, struct program *program);
 
 /* Makes the edge of a record that the view lacks. `start` is where its instructions begin, or
- * 0 if that is unknown. NULL if memory ran out. */
-struct edge *edges_add(struct edges *edges, const struct cstrace_branch *record, uint64_t start);
+ * 0 if that is unknown. The slot lasts until the next is added. NULL if memory ran out. */
+struct edge_slot *edges_add(struct edges *edges, const struct cstrace_branch *record,
+			    uint64_t start);
 
-/* The record's slot, or the empty one where it belongs. */
-static inline struct edge_slot *view_slot(const struct view *view,
-					  const struct cstrace_branch *record)
+void edges_collect_counts(struct edges *edges);
+
+static inline struct edge *slot_edge(const struct edges *edges, const struct edge_slot *slot)
 {
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-	uint64_t rest, index_mask = UINT64_MAX >> view->shift;
+	return edges->all.items[slot->number - 1];
+}
 
-	memcpy(&rest, &record->instructions, sizeof rest);
+static ALWAYS_INLINE void slot_count_one(const struct edges *edges, struct edge_slot *slot)
+{
+	if (UNLIKELY(++slot->count == 0))
+		slot_edge(edges, slot)->count += UINT64_C(1) << 32;
+}
 
-	uint64_t index =
-		((record->from + (record->to << 20) + (rest << 40)) * golden_ratio) >> view->shift;
+static inline uint64_t last_word(const struct cstrace_branch *record)
+{
+	uint64_t word;
 
-	for (;; index = (index + 1) & index_mask) {
-		struct edge_slot *slot = &view->slots[index];
+	memcpy(&word, (const char *)record + offsetof(struct cstrace_branch, instructions),
+	       sizeof word);
+	return word;
+}
 
-		if (LIKELY(memcmp(&slot->record, record, sizeof *record) == 0) || !slot->edge)
+static inline uint64_t first_probe(const struct cstrace_branch *record)
+{
+	const int32_t odd = 0x2545f491;
+
+	return (record->from * odd + record->to + last_word(record)) * GOLDEN_RATIO >> 32;
+}
+
+static inline struct edge_slot *view_probe(const struct view *view, uint64_t probe)
+{
+	return (struct edge_slot *)((char *)view->slots + (probe & view->mask));
+}
+
+static ALWAYS_INLINE struct edge_slot *view_find(const struct view *view,
+						 const struct cstrace_branch *record)
+{
+	for (uint64_t probe = first_probe(record);; probe += sizeof(struct edge_slot)) {
+		struct edge_slot *slot = view_probe(view, probe);
+
+		if (LIKELY(slot->record.from == record->from && slot->record.to == record->to &&
+			   last_word(&slot->record) == last_word(record)))
 			return slot;
+		if (!slot->number)
+			return NULL;
 	}
 }
 

@@ -38,8 +38,6 @@ void flow_end_region(struct flow *flow)
 
 void flow_deinit(struct flow *flow)
 {
-	flow->entered = NULL;
-	flow->leaving = NULL;
 	flow_end_region(flow);
 	edges_deinit(&flow->edges);
 }
@@ -75,8 +73,7 @@ ssize_t flow_read(struct flow *flow, struct cstrace_trace *trace, unsigned show,
 
 	unsigned shown = cstrace_show(trace, show | CSTRACE_SHOW_THREAD);
 	ssize_t count = cstrace_read(trace, records, FLOW_BATCH);
-	struct program *program = count > 0 ? trace_program(trace) : NULL;
-	int entered = program ? edges_enter_program(&flow->edges, program) : 0;
+	int entered = count > 0 ? edges_enter_program(&flow->edges, trace_program(trace)) : 0;
 
 	cstrace_show(trace, shown);
 	if (is_new_program)
@@ -95,14 +92,14 @@ static void follow_note(struct flow *flow, const struct cstrace_branch *note)
 	} else if (note->kind == CSTRACE_CYCLES) {
 		stack_charge(flow);
 		flow->total.cycles += note->to;
-		if (thread->last_function) {
+		if (thread->last_function && thread->last_cost) {
 			thread->last_cost->cycles += note->to;
 			thread->last_function->exclusive.cycles += note->to;
 		}
 	}
 }
 
-struct edge *flow_begin_record(struct flow *flow, const struct cstrace_branch *record)
+struct edge_slot *flow_begin_record(struct flow *flow, const struct cstrace_branch *record)
 {
 	struct cstrace_branch plain = *record;
 
@@ -110,49 +107,71 @@ struct edge *flow_begin_record(struct flow *flow, const struct cstrace_branch *r
 		follow_note(flow, record);
 		return NULL;
 	}
-	if (record->kind == CSTRACE_GAP) {
+	if (record->kind == CSTRACE_GAP)
 		plain.to = 0; /* not an address */
-		flow->gaps++;
-	}
-	if (flow->error || !flow->edges.views[0].program)
-		return NULL;
 
-	struct edge *edge = view_slot(&flow->edges.views[0], &plain)->edge;
+	struct edge_slot *slot = view_find(&flow->edges.views[0], &plain);
 
-	if (!edge)
-		edge = edges_add(&flow->edges, &plain, flow->thread->address);
-	if (edge)
-		stack_prepare(flow, edge);
-	else
+	if (!slot && !(slot = edges_add(&flow->edges, &plain, flow->thread->address)))
 		flow->error = -ENOMEM;
-	return edge;
+	if (record->instructions)
+		stack_land(flow);
+	return slot;
 }
 
-static ALWAYS_INLINE void count_edge(struct flow *flow, struct edge *edge,
-				     const struct cstrace_branch *record)
+static void end_with(struct flow *flow, const struct edge_slot *slot)
 {
-	edge->count++;
-	flow->total.instructions += record->instructions;
-	flow->thread->address = record->to;
-	if (edge->moves_stack)
-		stack_move(flow, edge, record);
+	flow->thread->address = slot->record.to;
+	if (slot->record.instructions)
+		flow->thread->last_function = slot_edge(&flow->edges, slot)->last;
 }
 
-void flow_end_record(struct flow *flow, struct edge *edge, const struct cstrace_branch *record)
+void flow_end_record(struct flow *flow, struct edge_slot *slot)
 {
-	count_edge(flow, edge, record);
+	slot_count_one(&flow->edges, slot);
+	flow->total.instructions += slot->record.instructions;
+	if (slot->moves_stack)
+		stack_move(flow, &(struct move){slot, flow->total.instructions}, 1);
+	end_with(flow, slot);
+}
+
+/* Follows records up to the first that has no edge yet, and returns that one. Moves of the stack
+ * are listed and made afterwards, which spares this loop a branch that no CPU can predict. */
+static const struct cstrace_branch *follow_known(struct flow *flow,
+						 const struct cstrace_branch *first,
+						 const struct cstrace_branch *end)
+{
+	const struct view view = flow->edges.views[0];
+	const struct cstrace_branch *record = first;
+	struct edge_slot *slot;
+	uint64_t instructions = flow->total.instructions;
+	struct move moves[FLOW_BATCH + 1], *move = moves;
+
+	for (; record < end && (slot = view_find(&view, record)); record++) {
+		instructions += record->instructions;
+		slot_count_one(&flow->edges, slot);
+		*move = (struct move){slot, instructions};
+		move += slot->moves_stack;
+	}
+	if (record == first)
+		return record;
+	stack_move(flow, moves, move - moves);
+	flow->total.instructions = instructions;
+	end_with(flow, view_find(&view, record - 1));
+	return record;
 }
 
 void flow_follow(struct flow *flow, const struct cstrace_branch *records, size_t count)
 {
-	const struct view *view = &flow->edges.views[0];
+	const struct cstrace_branch *record = records, *end = records + count;
 
-	for (const struct cstrace_branch *record = records; record < records + count; record++) {
-		struct edge *edge = NULL;
+	for (; record < end; record++) {
+		if (record->kind < CSTRACE_GAP && (record = follow_known(flow, record, end)) == end)
+			return;
 
-		if (LIKELY(cstrace_is_branch(record) && flow->thread->address))
-			edge = view_slot(view, record)->edge;
-		if (LIKELY(edge) || (edge = flow_begin_record(flow, record)))
-			count_edge(flow, edge, record);
+		struct edge_slot *slot = flow_begin_record(flow, record);
+
+		if (slot)
+			flow_end_record(flow, slot);
 	}
 }

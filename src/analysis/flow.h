@@ -54,8 +54,8 @@ struct flow {
 	uint64_t time; /* the last timestamp */
 	struct cost ignored;
 
-	/* An observer embeds the flow, and may set these. A frame is on top of the current thread's
-	 * stack when it is given. */
+	/* An observer embeds the flow, and sets these; `leaving` is optional. A frame is on top of
+	 * the current thread's stack when it is given. */
 	void (*entered)(struct flow *flow, struct frame *frame);
 	void (*leaving)(struct flow *flow, const struct frame *frame);
 };
@@ -81,13 +81,13 @@ void flow_charge(struct flow *flow);
 /* Empties every stack, and forgets the threads. */
 void flow_end_region(struct flow *flow);
 
-/* Follows records, and counts their edges. */
+/* Follows up to a batch of records, and counts their edges. */
 void flow_follow(struct flow *flow, const struct cstrace_branch *records, size_t count);
 
 /* The same for one record in two halves, between which the top frame is the one that runs its
  * instructions. The first gives NULL for a note, and on failure. */
-struct edge *flow_begin_record(struct flow *flow, const struct cstrace_branch *record);
-void flow_end_record(struct flow *flow, struct edge *edge, const struct cstrace_branch *record);
+struct edge_slot *flow_begin_record(struct flow *flow, const struct cstrace_branch *record);
+void flow_end_record(struct flow *flow, struct edge_slot *slot);
 
 static inline struct frame *top_frame(const struct flow *flow)
 {

@@ -230,6 +230,7 @@ static int find_links(struct graph *graph, const struct edges *edges)
 int graph_init(struct graph *graph, struct edges *edges)
 {
 	*graph = (struct graph){0};
+	edges_collect_counts(edges);
 	if (RESERVE(graph->blocks, graph->block_capacity, 1) == 0 &&
 	    find_blocks(graph, edges) == 0 && find_links(graph, edges) == 0 &&
 	    find_loops(graph) == 0)

@@ -158,11 +158,13 @@ static const struct function *hottest_named(const struct table *functions, const
 int cstrace_export_graphviz(struct cstrace_profile *profile, const char *name, FILE *file)
 {
 	const struct table *functions = &profile->flow.edges.catalog.functions;
-	const struct function *hottest = hottest_named(functions, name);
 	int result = 0;
 
 	if (!profile_graph(profile))
 		return -ENOMEM;
+
+	const struct function *hottest = hottest_named(functions, name);
+
 	if (!hottest)
 		return name ? fail(ENOENT,
 				   "no function named \"%s\" ran; the report lists those that did",

@@ -155,7 +155,7 @@ static void end_record(struct cstrace_path *path)
 	const struct cstrace_branch *record = current_record(walk);
 	bool is_first = record->kind == CSTRACE_ENTER && !path->flow.thread->depth;
 
-	flow_end_record(&path->flow, walk->edge, record);
+	flow_end_record(&path->flow, walk->slot);
 	if (walk->scope == IN_CALL && path->flow.thread->depth < walk->call_depth)
 		walk->scope = AFTER_CALL;
 	if (is_first && !path->entry && walk->edge->reaches_entry &&
@@ -198,7 +198,8 @@ static int begin_record(struct cstrace_path *path)
 		return refuse_gap(path->trace, record);
 	if (record->kind == CSTRACE_THREAD && walk->may_be_outside)
 		judge_departure(path, NULL);
-	walk->edge = flow_begin_record(&path->flow, record);
+	walk->slot = flow_begin_record(&path->flow, record);
+	walk->edge = walk->slot ? slot_edge(&path->flow.edges, walk->slot) : NULL;
 	if (walk->edge && walk->may_be_outside)
 		judge_departure(path, walk->edge);
 	return 1;

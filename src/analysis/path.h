@@ -37,7 +37,8 @@ enum call_scope {
 struct walk {
 	struct cstrace_branch records[FLOW_BATCH];
 	size_t count, next;
-	struct edge *edge; /* of the record that was begun */
+	struct edge_slot *slot;	 /* of the record that was begun */
+	const struct edge *edge; /* the same slot's, or NULL once it has ended */
 
 	enum call_scope scope;
 	size_t call_depth; /* of the called function's frame; 0 if its caller is not traced */

@@ -24,7 +24,7 @@ static struct call_node *find_callee(struct cstrace_profile *profile, struct cal
 	struct call_node *node = table_get(&profile->call_nodes, key);
 
 	if (!node || node->stands_for)
-		return node ? node->stands_for : NULL;
+		return node;
 	for (const struct call_node *below = caller; below; below = below->key.caller)
 		node->is_recursive |= below->key.function == function;
 	node->depth = caller ? caller->depth + 1 : 0;
@@ -33,28 +33,35 @@ static struct call_node *find_callee(struct cstrace_profile *profile, struct cal
 						profile->call_nodes.count > MOST_RECURSIVE_NODES);
 
 	node->stands_for = is_folded ? caller : node;
-	return node->stands_for;
+	return node;
+}
+
+__attribute__((noinline)) static void remember_call(struct cstrace_profile *profile,
+						    struct frame *frame, struct recent_call *recent)
+{
+	struct call_node *node =
+		profile->flow.error ? NULL
+				    : find_callee(profile, node_of(frame - 1), frame->function);
+
+	if (!node) {
+		profile->flow.error = -ENOMEM;
+		return;
+	}
+	frame->cost = &node->stands_for->own;
+	*recent = (struct recent_call){frame[-1].cost, frame->function, frame->cost};
 }
 
 static void enter_call_node(struct flow *flow, struct frame *frame)
 {
 	struct cstrace_profile *profile = CONTAINER_OF(flow, struct cstrace_profile, flow);
-	struct call_node *caller = node_of(frame - 1);
+	const struct cost *caller = frame[-1].cost;
+	uint64_t hash = ((uintptr_t)caller + ((uintptr_t)frame->function << 24)) * GOLDEN_RATIO;
+	struct recent_call *recent = &profile->recent_calls[hash >> (64 - RECENT_CALL_BITS)];
 
-	if (UNLIKELY(flow->error))
-		return;
-
-	/* Most calls repeat the last one of the same function. */
-	struct function *function = frame->function;
-
-	if (UNLIKELY(!function->last_node || function->last_caller != caller)) {
-		function->last_caller = caller;
-		function->last_node = find_callee(profile, caller, function);
-	}
-	if (function->last_node)
-		frame->cost = &function->last_node->own;
+	if (LIKELY(recent->caller == caller && recent->function == frame->function))
+		frame->cost = recent->callee;
 	else
-		flow->error = -ENOMEM;
+		remember_call(profile, frame, recent);
 }
 
 int cstrace_profile_new(struct cstrace_profile **profile)
@@ -162,15 +169,17 @@ int cstrace_profile_add(struct cstrace_profile *profile, struct cstrace_trace *t
 	return count;
 }
 
-const struct graph *profile_graph(struct cstrace_profile *profile)
+static void add_up_blocks(struct cstrace_profile *profile)
 {
-	if (profile->flow.error) {
-		(void)fail_no_memory();
-		return NULL;
+	const struct graph *graph = &profile->graph;
+
+	for (size_t i = 0; i < graph->block_count; i++)
+		graph->blocks[i].function->exclusive.instructions = 0;
+	for (size_t i = 0; i < graph->block_count; i++) {
+		const struct block *block = &graph->blocks[i];
+
+		block->function->exclusive.instructions += block->count * block->instructions;
 	}
-	if (!profile->has_graph)
-		profile->has_graph = graph_init(&profile->graph, &profile->flow.edges) == 0;
-	return profile->has_graph ? &profile->graph : NULL;
 }
 
 static void add_cost(struct cost *sum, struct cost cost)
@@ -179,7 +188,7 @@ static void add_cost(struct cost *sum, struct cost cost)
 	sum->cycles += cost.cycles;
 }
 
-void add_up_callees(struct cstrace_profile *profile)
+static void add_up_callees(struct cstrace_profile *profile)
 {
 	const struct table *nodes = &profile->call_nodes;
 
@@ -198,4 +207,20 @@ void add_up_callees(struct cstrace_profile *profile)
 		if (!node->is_recursive)
 			add_cost(&node->key.function->inclusive, node->with_callees);
 	}
+}
+
+const struct graph *profile_graph(struct cstrace_profile *profile)
+{
+	if (profile->flow.error) {
+		(void)fail_no_memory();
+		return NULL;
+	}
+	if (profile->has_graph)
+		return &profile->graph;
+	if (graph_init(&profile->graph, &profile->flow.edges) < 0)
+		return NULL;
+	profile->has_graph = true;
+	add_up_blocks(profile);
+	add_up_callees(profile);
+	return &profile->graph;
 }

@@ -27,10 +27,21 @@ struct admitted_code {
 	} key;
 };
 
+enum {
+	RECENT_CALL_BITS = 13
+};
+
+struct recent_call {
+	const struct cost *caller;
+	const struct function *function;
+	struct cost *callee;
+};
+
 struct cstrace_profile {
 	struct flow flow;
 	struct table call_nodes, admitted;
-	const struct cstrace_trace *unfinished; /* a stream that ran dry */
+	struct recent_call recent_calls[1 << RECENT_CALL_BITS]; /* a cache of `call_nodes` */
+	const struct cstrace_trace *unfinished;			/* a stream that ran dry */
 	uint64_t regions;
 	char *first_gap;
 
@@ -40,11 +51,8 @@ struct cstrace_profile {
 	struct cstrace_counts counts;
 };
 
-/* The profile's blocks, or NULL if memory ran out. */
+/* Works out the blocks, and the costs of functions. NULL if memory ran out. */
 const struct graph *profile_graph(struct cstrace_profile *profile);
-
-/* Fills in every function's inclusive cost. */
-void add_up_callees(struct cstrace_profile *profile);
 
 void free_counts(struct cstrace_counts *counts);
 

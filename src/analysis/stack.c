@@ -16,23 +16,27 @@ static ALWAYS_INLINE void push(struct flow *flow, struct frame frame)
 		flow->error = -ENOMEM;
 		return;
 	}
+
+	struct frame *top = &thread->frames[++thread->depth];
+
+	frame.cost = &flow->ignored;
+	*top = frame;
 	if (frame.function->role == CODE_PLT) {
-		frame.is_linkage = true;
+		top->is_linkage = true;
 		if (frame.function->symbol)
-			frame.via = frame.function;
+			top->via = frame.function;
 	}
 	frame.function->calls += frame.is_call;
-	frame.cost = &flow->ignored;
-	thread->frames[++thread->depth] = frame;
-	if (flow->entered)
-		flow->entered(flow, top_frame(flow));
+	flow->entered(flow, top);
 }
 
 static ALWAYS_INLINE void pop_to(struct flow *flow, size_t depth)
 {
-	for (struct thread *thread = flow->thread; thread->depth > depth; thread->depth--)
-		if (flow->leaving)
-			flow->leaving(flow, top_frame(flow));
+	struct thread *thread = flow->thread;
+
+	for (; UNLIKELY(flow->leaving) && thread->depth > depth; thread->depth--)
+		flow->leaving(flow, top_frame(flow));
+	thread->depth = depth;
 }
 
 static ALWAYS_INLINE void pop_chain(struct flow *flow)
@@ -65,10 +69,7 @@ static ALWAYS_INLINE void charge_until(struct flow *flow, uint64_t instructions)
 	const struct frame *top = top_frame(flow);
 
 	top->cost->instructions += spent;
-	if (LIKELY(top->function))
-		top->function->exclusive.instructions += spent;
 	thread->last_cost = top->cost;
-	thread->last_function = top->function;
 	flow->charged = instructions;
 }
 
@@ -99,7 +100,7 @@ static bool unwind_to(struct flow *flow, struct function *function, uint64_t add
 	for (; depth > 0; depth--) {
 		if (frames[depth].function == function && frames[depth].setjmp_address == address)
 			break;
-		if (address && frames[depth].return_address == address && !frames[depth].is_tail) {
+		if (frames[depth].return_address == address && !frames[depth].is_tail) {
 			pop_to(flow, depth - 1);
 			resume(flow, function);
 			return true;
@@ -148,8 +149,7 @@ static void tail_call(struct flow *flow, struct function *function, bool is_call
 		frame.site = top->site;
 		if (!replaced)
 			replaced = flow->thread->depth;
-		if (top->via && !frame.is_linkage && is_call && !function->symbol->name &&
-		    !function->has_adopted_name)
+		if (top->via && !frame.is_linkage && is_call && !function->is_named)
 			adopt_name(function, top->via);
 	}
 	if (replaced) {
@@ -165,7 +165,7 @@ static void follow_jump(struct flow *flow, const struct edge *edge, uint64_t add
 	bool may_be_longjmp = edge->key.kind == CSTRACE_INDIRECT_JUMP && !edge->reaches_entry &&
 			      !top_frame(flow)->is_linkage;
 
-	if (edge->target == top_frame(flow)->function)
+	if (edge->target == top_frame(flow)->function || !address)
 		return;
 	if (may_be_longjmp && unwind_to(flow, edge->target, address))
 		return;
@@ -175,6 +175,22 @@ static void follow_jump(struct flow *flow, const struct edge *edge, uint64_t add
 		return;
 	}
 	tail_call(flow, edge->target, edge->reaches_entry, edge);
+}
+
+/* What follow_jump() does for most jumps between functions, without rebuilding the frame. */
+static ALWAYS_INLINE bool follow_plt_quickly(struct flow *flow, const struct edge *edge)
+{
+	struct frame *top = top_frame(flow);
+
+	if (!top->is_linkage || top->is_tail || !edge->reaches_entry ||
+	    edge->target->role != CODE_ORDINARY || !edge->target->is_named || flow->leaving)
+		return false;
+	top->function = edge->target;
+	top->is_call = true;
+	top->is_linkage = false;
+	edge->target->calls++;
+	flow->entered(flow, top);
+	return true;
 }
 
 static ALWAYS_INLINE void follow_call(struct flow *flow, const struct edge *edge,
@@ -337,13 +353,14 @@ static void follow_enter(struct flow *flow, const struct edge *edge, uint64_t ad
 		   });
 }
 
-void stack_prepare(struct flow *flow, const struct edge *edge)
+static void follow_gap(struct flow *flow)
 {
-	if (!edge->key.instructions)
-		return;
-	stack_charge(flow);
-	if (!flow->thread->address && !unwind_to(flow, edge->first, 0))
-		resume(flow, edge->first);
+	flow->gaps++;
+	stack_clear(flow);
+}
+
+void stack_land(struct flow *flow)
+{
 	if (flow->thread->landing)
 		push_landing(flow);
 }
@@ -363,7 +380,8 @@ static void fall_through(struct flow *flow, const struct edge *edge)
 	}
 }
 
-void stack_move(struct flow *flow, const struct edge *edge, const struct cstrace_branch *record)
+static ALWAYS_INLINE void make_move(struct flow *flow, const struct edge *edge,
+				    const struct cstrace_branch *record)
 {
 	if (UNLIKELY(edge->crosses_symbols))
 		fall_through(flow, edge);
@@ -372,6 +390,8 @@ void stack_move(struct flow *flow, const struct edge *edge, const struct cstrace
 		follow_return(flow, edge, record->to);
 	else if (is_call(record->kind) && record->taken)
 		follow_call(flow, edge, record->from + record->detail);
+	else if (record->kind == CSTRACE_INDIRECT_JUMP && follow_plt_quickly(flow, edge))
+		return;
 	else if (record->kind == CSTRACE_EXCEPTION_RETURN && record->taken)
 		follow_exception_return(flow, edge);
 	else if (cstrace_is_branch(record))
@@ -383,5 +403,13 @@ void stack_move(struct flow *flow, const struct edge *edge, const struct cstrace
 	else if (record->kind == CSTRACE_EXCEPTION)
 		follow_exception(flow, edge, record);
 	else
-		stack_clear(flow);
+		follow_gap(flow);
+}
+
+void stack_move(struct flow *flow, const struct move *moves, size_t count)
+{
+	for (const struct move *move = moves; move < moves + count; move++) {
+		flow->total.instructions = move->instructions;
+		make_move(flow, slot_edge(&flow->edges, move->slot), &move->slot->record);
+	}
 }

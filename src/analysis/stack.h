@@ -7,11 +7,15 @@
 /* Charges the top frame with the instructions since it was last charged. */
 void stack_charge(struct flow *flow);
 
-/* Puts on top the function that is about to run the edge, if it is not there yet. */
-void stack_prepare(struct flow *flow, const struct edge *edge);
+/* Puts on top a function that was returned to, now that it is known to run. */
+void stack_land(struct flow *flow);
 
-/* The edge's instructions must already be in the flow's total. */
-void stack_move(struct flow *flow, const struct edge *edge, const struct cstrace_branch *record);
+struct move {
+	const struct edge_slot *slot;
+	uint64_t instructions; /* the flow's total, the record's included */
+};
+
+void stack_move(struct flow *flow, const struct move *moves, size_t count);
 
 void stack_clear(struct flow *flow);
 

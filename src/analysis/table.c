@@ -17,9 +17,9 @@ static void **find_slot(const struct table *table, const void *key)
 
 	for (size_t at = 0; at < table->key_size; at += sizeof word) {
 		memcpy(&word, (const char *)key + at, sizeof word);
-		hash = hash_number(hash + word);
+		hash = ((hash << 26 | hash >> 38) + word) * GOLDEN_RATIO;
 	}
-	for (;; hash++) {
+	for (hash >>= 32;; hash++) {
 		void **slot = &table->slots[hash & (table->slot_count - 1)];
 
 		if (!*slot || memcmp(*slot, key, table->key_size) == 0)

@@ -52,7 +52,7 @@ struct phrase describe_place(const struct function *function, struct place place
 {
 	bool is_within =
 		function->symbol && place.offset - function->key.offset <= function->symbol->size;
-	bool is_named = is_within && (function->symbol->name || function->has_adopted_name);
+	bool is_named = is_within && function->is_named;
 	const char *name = is_named || !place.module->image ? function->name
 							    : image_short_name(place.module->image);
 	uint64_t offset =

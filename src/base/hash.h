@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The top bits of a product with this make a quick hash. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* The finaliser of SplitMix64: each bit of the result depends on every bit of the value. */
 static inline uint64_t hash_number(uint64_t value)
 {
