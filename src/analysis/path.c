@@ -360,6 +360,7 @@ void cstrace_path_close(struct cstrace_path *path)
 {
 	if (!path)
 		return;
+	path->walk.scope = AFTER_CALL;
 	for (size_t i = 0; i < path->waiver_count; i++)
 		named_deinit(&path->waivers[i]);
 	free(path->waivers);
