@@ -3,6 +3,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 	target_link_libraries(cstrace-bench PRIVATE cstrace_internal opencsd_peer synthetic_trace)
 	target_compile_definitions(cstrace-bench PRIVATE
 		CSTRACE_COMMAND="${PROJECT_BINARY_DIR}/cstrace")
+	add_subdirectory(bindings)
 endif()
 
 # These two run on the board.

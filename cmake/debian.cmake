@@ -21,7 +21,7 @@ endfunction()
 
 cstrace_add_package(library libcstrace0 "The shared library." "")
 cstrace_add_package(development libcstrace-dev "Headers, static libraries and build files."
-	"libcstrace0 (= ${PROJECT_VERSION}), libdw-dev, libelf-dev, libinih-dev, libzstd-dev, zlib1g-dev")
+	"libcstrace0 (= ${PROJECT_VERSION}), libbz2-dev, libdw-dev, libinih-dev, libzstd-dev")
 cstrace_add_package(command cstrace "The cstrace command and the manual." "")
 if(TARGET cstrace-board)
 	cstrace_add_package(board cstrace-board "Emulated CoreSight hardware under a real kernel."

@@ -4,10 +4,7 @@ use std::env;
 use std::process::Command;
 
 fn ask_pkg_config() -> Option<String> {
-    let output = Command::new("pkg-config")
-        .args(["--variable=libdir", "cstrace"])
-        .output()
-        .ok()?;
+    let output = Command::new("pkg-config").args(["--variable=libdir", "cstrace"]).output().ok()?;
     let folder = String::from_utf8(output.stdout).ok()?;
     output.status.success().then(|| folder.trim().to_owned())
 }

@@ -28,7 +28,7 @@ using Record = cstrace_branch;
 // what() is the cause and the remedy.
 class Error : public std::runtime_error
 {
-public:
+      public:
 	explicit Error(int number) : std::runtime_error(cstrace_error()), number_(number)
 	{
 	}
@@ -38,7 +38,7 @@ public:
 		return {number_, std::generic_category()};
 	}
 
-private:
+      private:
 	int number_;
 };
 
@@ -53,7 +53,7 @@ template <typename Result> CSTRACE_INLINE Result check(Result result)
 // A range over its records. Each pass starts from the first, and invalidates the pass before it.
 class Trace
 {
-public:
+      public:
 	class iterator;
 
 	// Takes ownership.
@@ -68,6 +68,11 @@ public:
 		options.size = sizeof options;
 		check(cstrace_load(&trace, path.c_str(), &options));
 		return Trace(trace);
+	}
+
+	void save(const std::string &path)
+	{
+		check(cstrace_save(get(), path.c_str()));
 	}
 
 	iterator begin();
@@ -114,7 +119,7 @@ public:
 		return trace_.get();
 	}
 
-private:
+      private:
 	static constexpr size_t batch_size = 256;
 
 	// A trace that does not keep its bytes can still be read once.
@@ -134,7 +139,7 @@ private:
 
 class Trace::iterator
 {
-public:
+      public:
 	using iterator_category = std::input_iterator_tag;
 	using value_type = Record;
 	using difference_type = std::ptrdiff_t;
@@ -179,7 +184,7 @@ public:
 		return next_ != other.next_;
 	}
 
-private:
+      private:
 	friend Trace;
 
 	iterator(cstrace_trace *trace, Record *batch) : trace_(trace), batch_(batch)
@@ -217,7 +222,7 @@ inline Trace::iterator Trace::end() const noexcept
 // Threads may share it.
 class Tracer
 {
-public:
+      public:
 	explicit Tracer(cstrace_options options = {}) : tracer_(nullptr, cstrace_close)
 	{
 		struct cstrace *tracer;
@@ -252,8 +257,8 @@ public:
 		check(cstrace_prepare(get()));
 	}
 
-	// Traces one call, which the compiler cannot move out of the region. If it throws, the region
-	// is cancelled.
+	// Traces one call, which the compiler cannot move out of the region. If it throws, the
+	// region is cancelled.
 	template <typename Function> Trace call(Function &&function)
 	{
 		if constexpr (std::is_function_v<std::remove_reference_t<Function>>) {
@@ -287,7 +292,7 @@ public:
 		return tracer_.get();
 	}
 
-private:
+      private:
 	template <typename Function> static void invoke(void *function)
 	{
 		(*static_cast<Function *>(function))();
@@ -300,7 +305,7 @@ private:
 // it. The tracer must outlive it.
 class Region
 {
-public:
+      public:
 	[[nodiscard]] CSTRACE_INLINE explicit Region(Tracer &tracer) : tracer_(tracer.get())
 	{
 		check(cstrace_begin(tracer_));
@@ -329,7 +334,7 @@ public:
 		return Trace(trace);
 	}
 
-private:
+      private:
 	struct cstrace *tracer_;
 	bool open_ = true;
 	// Calling by name would trace the PLT, and the first time the dynamic loader too.

@@ -3,7 +3,17 @@
 import ctypes
 import functools
 import os
-from ctypes import c_bool, c_char_p, c_int, c_size_t, c_ssize_t, c_uint, c_uint32, c_uint64, c_void_p
+from ctypes import (
+    c_bool,
+    c_char_p,
+    c_int,
+    c_size_t,
+    c_ssize_t,
+    c_uint,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
 from typing import Any
 
 SONAME = "libcstrace.so.0"
@@ -25,6 +35,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "cancel": (None, c_void_p),
     "call": (c_int, c_void_p, c_void_p, c_void_p, c_void_p),
     "load": (c_int, c_void_p, c_char_p, c_void_p),
+    "save": (c_int, c_void_p, c_char_p),
     "trace_free": (None, c_void_p),
     "read": (c_ssize_t, c_void_p, c_void_p, c_size_t),
     "rewind": (c_int, c_void_p),

@@ -76,6 +76,12 @@ class Trace:
             whole += memoryview(batch)
         return (Record * (len(whole) // sizeof(Record))).from_buffer(whole)
 
+    def save(self, path: Name) -> None:
+        """Writes the trace as perf.data."""
+        with self._locked() as handle:
+            self._start_pass()
+            check(library().cstrace_save(handle, encode(path)))
+
     def show(self, flags: Show) -> None:
         with self._locked() as handle:
             library().cstrace_show(handle, flags)
@@ -99,6 +105,8 @@ class Trace:
 
     def explain_gap(self, gap: Record) -> str:
         """A sentence with the gap's cause and remedy."""
+        if not isinstance(gap, Record):
+            raise TypeError("a gap is a Record")
         with self._locked() as handle:
             return os.fsdecode(library().cstrace_explain_gap(handle, byref(gap)))
 

@@ -22,10 +22,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(errno: c_int, message: impl Into<Box<str>>) -> Self {
-        Self {
-            errno,
-            message: message.into(),
-        }
+        Self { errno, message: message.into() }
     }
 
     /// The failure that a C function has just returned on this thread.

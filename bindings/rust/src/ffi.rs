@@ -71,6 +71,7 @@ extern "C" {
         path: *const c_char,
         options: *const LoadOptions,
     ) -> c_int;
+    pub fn cstrace_save(trace: *mut Trace, path: *const c_char) -> c_int;
     pub fn cstrace_trace_free(trace: *mut Trace);
     pub fn cstrace_read(trace: *mut Trace, records: *mut Record, capacity: usize) -> isize;
     pub fn cstrace_rewind(trace: *mut Trace) -> c_int;

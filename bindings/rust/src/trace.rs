@@ -65,10 +65,7 @@ impl Trace {
     /// Takes the trace that a C function made, if `result` says that it succeeded.
     pub(crate) fn made(result: c_int, raw: *mut ffi::Trace) -> Result<Self> {
         check(result)?;
-        Ok(Self {
-            raw,
-            passes: Cell::new(0),
-        })
+        Ok(Self { raw, passes: Cell::new(0) })
     }
 
     /// Opens a perf.data file or a snapshot folder, which must not change while the trace lives.
@@ -87,6 +84,14 @@ impl Trace {
         // SAFETY: the strings outlive the call, which copies them.
         let result = unsafe { ffi::cstrace_load(&mut raw, path.as_ptr(), &options) };
         Self::made(result, raw)
+    }
+
+    /// Writes the trace as perf.data.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = c_string(path.as_ref())?;
+        let raw = self.start_pass()?;
+        // SAFETY: the path outlives the call.
+        check(unsafe { ffi::cstrace_save(raw, path.as_ptr()) })
     }
 
     /// Rewinds the trace, and gives the handle to read it through.
@@ -115,10 +120,7 @@ impl Trace {
             Progress::Unstarted => self.start_pass()?,
             Progress::InPass(pass) if pass == self.passes.get() => self.raw,
             Progress::InPass(_) => {
-                return Err(Error::new(
-                    EBUSY,
-                    "another pass over the trace began during this one",
-                ))
+                return Err(Error::new(EBUSY, "another pass over the trace began during this one"))
             }
             Progress::Finished => return Ok(0),
         };
@@ -158,11 +160,7 @@ impl Trace {
         unsafe {
             ffi::cstrace_source_line(self.raw, address, line.as_mut_ptr()).then(|| {
                 let line = line.assume_init();
-                SourceLine {
-                    file: text(line.file),
-                    line: line.line,
-                    column: line.column,
-                }
+                SourceLine { file: text(line.file), line: line.line, column: line.column }
             })
         }
     }

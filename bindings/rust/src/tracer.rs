@@ -120,19 +120,13 @@ impl Tracer {
     pub fn begin(&self) -> Result<Region<'_>> {
         // SAFETY: as above.
         check(unsafe { ffi::cstrace_begin(self.0) })?;
-        Ok(Region {
-            tracer: self,
-            on_its_thread: PhantomData,
-        })
+        Ok(Region { tracer: self, on_its_thread: PhantomData })
     }
 
     /// Traces a closure, whose work the compiler cannot move out of the region, and gives its
     /// result too. A panic passes on once the region has ended.
     pub fn call<F: FnOnce() -> T, T>(&self, function: F) -> Result<(T, Trace)> {
-        let mut call = Call {
-            function: Some(function),
-            outcome: None,
-        };
+        let mut call = Call { function: Some(function), outcome: None };
         let argument = ptr::addr_of_mut!(call).cast();
         let mut raw = ptr::null_mut();
         // SAFETY: `run` gets the Call that it expects, and does not unwind.
