@@ -68,13 +68,21 @@ char *demangle(const char *name, size_t length)
 	return demangled;
 }
 
+/* Rust ends each path with "::h" and sixteen hexadecimal digits. */
+static bool is_rust_hash(const char *text)
+{
+	return strncmp(text, "::h", strlen("::h")) == 0 &&
+	       strlen(text) == strlen("::h0123456789abcdef") &&
+	       !text[strlen("::h") + strspn(text + strlen("::h"), "0123456789abcdef")];
+}
+
 /* Drops what the demangler prints and source code does not say. */
 static void drop_decorations(char *name)
 {
 	static const char anonymous[] = "(anonymous namespace)::";
 	char *kept = name;
 
-	while (*name) {
+	while (*name && !is_rust_hash(name)) {
 		if (strncmp(name, anonymous, strlen(anonymous)) == 0)
 			name += strlen(anonymous);
 		else if (strncmp(name, "[abi:", strlen("[abi:")) == 0 && strchr(name, ']'))
