@@ -10,6 +10,7 @@
 
 enum {
 	BATCH_SIZE = 1024,
+SYMBOLISED_BATCH_SIZE = 65536, /* symbols are checked again after each read */
 	MOST_CHOICES = 256,
 	FLOW_NOTES = CSTRACE_SHOW_EXCEPTIONS | CSTRACE_SHOW_CPU,
 	OPTION_SHOW = 0x100,
@@ -192,7 +193,8 @@ static void write_chosen(const struct request *request, struct listing *listing,
 
 static int list_records(const struct request *request, struct listing *listing)
 {
-	struct cstrace_branch batch[BATCH_SIZE];
+	static struct cstrace_branch batch[SYMBOLISED_BATCH_SIZE];
+size_t capacity = listing->places ? SYMBOLISED_BATCH_SIZE : BATCH_SIZE;
 	struct selection selection = {.in_thread = !request->thread_count};
 	struct progress progress = progress_start(request->format->write != add_to_summary);
 	bool selects = request->thread_count || request->style.function_count;
@@ -200,7 +202,7 @@ static int list_records(const struct request *request, struct listing *listing)
 
 	cstrace_show(listing->trace, request->format->show | request->show |
 					     (request->thread_count ? CSTRACE_SHOW_THREAD : 0));
-	while (!ferror(stdout) && (count = cstrace_read(listing->trace, batch, BATCH_SIZE)) > 0) {
+	while (!ferror(stdout) && (count = cstrace_read(listing->trace, batch, capacity)) > 0) {
 		if (listing->places)
 			listing->places->batch++;
 		if (!selects)

@@ -47,7 +47,7 @@ static const char *const transaction_names[] = {
 	[CSTRACE_TRANSACTION_FAIL] = "fail",
 };
 
-static void put_place(struct listing *listing, const char *before, uint64_t address)
+static ALWAYS_INLINE void put_place(struct listing *listing, const char *before, uint64_t address)
 {
 	const struct place *place = place_at(listing->places, address);
 
@@ -55,7 +55,7 @@ static void put_place(struct listing *listing, const char *before, uint64_t addr
 	output_bytes(&listing->output, place->text, place->length);
 }
 
-static void put_decimal(struct output *output, const char *before, uint64_t number)
+static ALWAYS_INLINE void put_decimal(struct output *output, const char *before, uint64_t number)
 {
 	output_string(output, before);
 	output_number(output, number, 10);
@@ -221,33 +221,47 @@ void write_ranges(struct listing *listing, const struct cstrace_branch *records,
 	}
 }
 
-void add_to_summary(struct listing *listing, const struct cstrace_branch *records, size_t count)
+/* Counts in the bytes of a word, since counters in memory would each wait for the last record's. */
+static void add_few(struct listing *listing, const struct cstrace_branch *records, size_t count)
 {
-	uint64_t instructions = 0, taken = 0, gaps_before = listing->by_kind[CSTRACE_GAP];
+	static const uint64_t increments[CSTRACE_ENTER] = {
+		1, 1 << 8, 1 << 16, 1 << 24, 1ULL << 32, 1ULL << 40, 1ULL << 48};
+	uint64_t instructions = 0, taken = 0, kinds = 0;
 
 	for (const struct cstrace_branch *record = records; record < records + count; record++) {
 		instructions += record->instructions;
-		taken += record->taken & cstrace_is_branch(record);
-		listing->by_kind[record->kind]++;
+		if (LIKELY(cstrace_is_branch(record))) {
+			taken += record->taken;
+			kinds += increments[record->kind];
+		} else if (record->kind == CSTRACE_GAP) {
+			gaps_note(&listing->gaps, listing->trace, record);
+		} else {
+			listing->exceptions += record->kind == CSTRACE_EXCEPTION;
+		}
 	}
 	listing->instructions += instructions;
 	listing->taken += taken;
-	for (size_t i = 0; listing->by_kind[CSTRACE_GAP] != gaps_before && i < count; i++)
-		if (records[i].kind == CSTRACE_GAP)
-			gaps_note(&listing->gaps, listing->trace, &records[i]);
+	for (size_t kind = 0; kind < BRANCH_KINDS; kind++, kinds >>= 8)
+		listing->by_kind[kind] += (uint8_t)kinds;
+}
+
+void add_to_summary(struct listing *listing, const struct cstrace_branch *records, size_t count)
+{
+	for (size_t done = 0; done < count; done += UINT8_MAX)
+		add_few(listing, records + done, MIN(count - done, UINT8_MAX));
 }
 
 void write_summary(const struct listing *listing)
 {
 	uint64_t branches = 0;
 
-	for (size_t kind = 0; kind < COUNT_OF(labels); kind++)
+	for (size_t kind = 0; kind < BRANCH_KINDS; kind++)
 		branches += listing->by_kind[kind];
 	printf("instructions: %" PRIu64 "\n", listing->instructions);
 	printf("branches: %" PRIu64 "\n", branches);
 	printf("taken: %" PRIu64 "\n", listing->taken);
-	for (size_t kind = 0; kind < COUNT_OF(labels); kind++)
+	for (size_t kind = 0; kind < BRANCH_KINDS; kind++)
 		printf("%ss: %" PRIu64 "\n", kind_keys[kind], listing->by_kind[kind]);
-	printf("exceptions: %" PRIu64 "\n", listing->by_kind[CSTRACE_EXCEPTION]);
+	printf("exceptions: %" PRIu64 "\n", listing->exceptions);
 	printf("gaps: %" PRIu64 "\n", listing->gaps.total);
 }

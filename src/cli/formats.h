@@ -6,6 +6,10 @@
 #include "cli/output.h"
 #include "cli/places.h"
 
+enum {
+BRANCH_KINDS = CSTRACE_EXCEPTION_RETURN + 1
+};
+
 struct listing {
 	struct cstrace_trace *trace;
 	struct places *places; /* NULL if nothing needs symbols */
@@ -14,8 +18,8 @@ struct listing {
 	unsigned trace_id;
 	uint64_t position; /* where the next range starts */
 
-	uint64_t instructions, taken;
-	uint64_t by_kind[UINT8_MAX + 1];
+	uint64_t instructions, taken, exceptions;
+uint64_t by_kind[BRANCH_KINDS];
 
 	struct output output;
 };

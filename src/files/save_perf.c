@@ -192,7 +192,8 @@ static void write_mappings(struct spool *out, int pid, const struct space *space
 	size_t count;
 	const struct mapping *mappings = space_mappings(space, &count);
 
-	for (const struct mapping *mapping = mappings; mapping < mappings + count; mapping++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping *mapping = &mappings[i];
 		const struct mapping *old = known ? space_find(known, mapping->range.start) : NULL;
 		struct {
 			struct perf_mmap map;

@@ -107,7 +107,8 @@ static void write_mappings(struct saver *saver, const struct space *space)
 	size_t count;
 	const struct mapping *mappings = space_mappings(space, &count);
 
-	for (const struct mapping *mapping = mappings; mapping < mappings + count; mapping++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping *mapping = &mappings[i];
 		struct saved_mapping saved = {mapping->range.start, mapping->range.end,
 					      mapping->offset,
 					      number_of(&saver->images, (uintptr_t)mapping->image)};
