@@ -123,13 +123,15 @@ static int list_more(struct file *file)
 
 	/* A slice that failed may be half listed, so the trace cannot go on. */
 	if (recording->error)
-		return fail(-recording->error, "%s cannot be read any further", file->name);
+		return fail(-recording->error, "%s", recording->failure ?: "out of memory");
 	if (next > recording->slices.count)
 		return 0;
 	recording->slices_listed++;
 	recording->error = next < recording->slices.count
 				   ? list_slice(recording, &recording->slices.items[next])
 				   : list_ending(recording);
+	if (recording->error)
+		recording->failure = strdup(cstrace_error());
 	return recording->error ?: 1;
 }
 
@@ -140,6 +142,8 @@ static void restart(struct file *file)
 	recording->slices_listed = 0;
 	recording->any_chunk = false;
 	recording->error = 0;
+	free(recording->failure);
+	recording->failure = NULL;
 	file->bytes_unlisted = recording->bytes_in_slices;
 	for (size_t i = 0; i < recording->cpus.count; i++)
 		recording->cpus.items[i].listed_until = 0;
@@ -172,6 +176,7 @@ static void free_recording(void *state)
 	free(recording->slices.items);
 
 	free(recording->damage);
+	free(recording->failure);
 	free(recording);
 }
 

@@ -120,6 +120,7 @@ struct perf_recording {
 	uint64_t bytes_in_slices;
 	bool any_chunk;
 	int error;
+	char *failure; /* the error's sentence */
 };
 
 /* perf_header.c: reads the whole file. Damage past the start sets `damage`, and is no error. */

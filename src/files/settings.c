@@ -64,6 +64,13 @@ static const char *plain_line(char *line)
 	if (*line == ';' || *line == '#')
 		return "";
 
+	char *comment = strstr(line, " #") ?: strstr(line, "\t#");
+
+	if (comment) {
+		*comment = 0;
+		trim(line);
+	}
+
 	char *equals = strchr(line, '=');
 	char *attributes = strchr(line, '(');
 
@@ -140,6 +147,16 @@ static int on_setting(void *context, const char *section, const char *key, const
 	return !parser->error;
 }
 
+static void unquote(char *value)
+{
+	size_t length = strlen(value);
+
+	if (length >= 2 && *value == '"' && strchr(value + 1, '"') == &value[length - 1]) {
+		value[length - 1] = 0;
+		memmove(value, value + 1, length - 1);
+	}
+}
+
 static int parse(struct settings *settings, struct bytes text)
 {
 	struct parser *parser = calloc(1, sizeof *parser);
@@ -154,6 +171,8 @@ static int parse(struct settings *settings, struct bytes text)
 	int error = parser->error;
 
 	free(parser);
+	for (size_t i = 0; i < settings->all.count && !error; i++)
+		unquote(settings->all.items[i].value);
 	if (!error && bad_line)
 		return fail(EBADMSG, "%s:%d: expected [section] or key=value", settings->path,
 			    bad_line);

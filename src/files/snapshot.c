@@ -42,6 +42,9 @@ static void match_case(char *path)
 
 int snapshot_path(const struct snapshot *snapshot, const char *name, char path[PATH_MAX])
 {
+	if (!*name)
+		return fail(EBADMSG, "%s: a file's name is left empty", snapshot->folder);
+
 	const char *folder = *name == '/' ? "" : snapshot->folder;
 
 	if (snprintf(path, PATH_MAX, "%s/%s", folder, name + (*name == '/')) >= PATH_MAX)
@@ -253,12 +256,23 @@ static int find_writers(struct snapshot *snapshot, const char *buffer, bool form
 			error = add_writer(snapshot, device, formatted, writers);
 	}
 	for (; pair && !error; pair = settings_next(metadata, pair, "source_buffers", NULL)) {
-		struct device *source =
-			lists(pair->value, buffer) ? find_device(snapshot, pair->key) : NULL;
+		if (!lists(pair->value, buffer))
+			continue;
 
+		struct device *source = find_device(snapshot, pair->key);
+
+		/* In frames, a source that is not described shows as an unknown ID. */
 		if (source)
 			error = add_writer(snapshot, source, formatted, writers);
+		else if (!formatted)
+			error = fail(EBADMSG, "%s:%d: no device is named \"%.80s\"", metadata->path,
+				     pair->line, pair->key);
 	}
+	if (!error && !formatted && writers->all.count != 1)
+		return fail(EBADMSG,
+			    "%s: the unformatted buffer \"%.80s\" must come from one trace source, "
+			    "and [source_buffers] gives it %zu",
+			    metadata->path, buffer, writers->all.count);
 	return error;
 }
 

@@ -1,5 +1,5 @@
+#!/bin/bash
 # Sourced by the command's tests: a scratch folder to work in, and assertions.
-# shellcheck shell=bash
 set -Eeuo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

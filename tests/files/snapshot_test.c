@@ -55,6 +55,8 @@ static void spelling_does_not_matter(void **state)
 		{"]", " ] ; remark"},
 		{"; comment", "\xef\xbb\xbf# comment"},
 		{"[device]", "\xef\xbb\xbf[device]"},
+		{"\n", "  # checked\n"},
+		{"=etb.bin", "=\"etb.bin\""},
 		{"memory/", "memory\\"},
 	};
 
@@ -154,6 +156,7 @@ static void faults_are_placed(void **state)
 		{"metadata=", "other=", "snapshot.ini has no metadata= in [trace]", EBADMSG},
 		{"buffer1,", "buffer7,", "no name= in [buffer7]", EBADMSG},
 		{"stm=etb", "etm1=raw", "must come from one trace source", EBADMSG},
+		{"name=etm0", "name=other", "trace.ini:15: no device is named \"etm0\"", EBADMSG},
 		{"ETM4.1", "ETM9", "type \"ETM9\"", ENOTSUP},
 		{"source_data", "text", "format \"text\"", ENOTSUP},
 		{"etb.bin", "absent.bin", "absent.bin", ENOENT},
