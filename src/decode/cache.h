@@ -11,7 +11,8 @@ typedef uint32_t block_id;
 enum {
 	WAY_UNLINKED, /* not yet taken, or rare: the general walker handles it */
 	WAY_INDIRECT, /* the trace gives the target */
-	FIRST_BLOCK,
+	WAY_LEAVES,   /* a direct branch out of the filter */
+	FIRST_BLOCK = 4,
 	MOST_BLOCKS = 1 << 19, /* a full cache is emptied */
 };
 
@@ -41,7 +42,7 @@ struct cache {
 	uint32_t counters;   /* the size of the coverage map that edges are numbered for, or 0 */
 	struct tally *tally; /* exists once they are */
 
-	size_t count, capacity; /* in blocks; block 0 is not used */
+	size_t count, capacity; /* in blocks; those before FIRST_BLOCK are not used */
 	struct block *blocks;
 	struct way *ways;
 	struct cstrace_branch *records; /* ready to copy, for each linked way */

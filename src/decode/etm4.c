@@ -90,9 +90,10 @@ static bool parse_address(struct parser *parser, struct cursor *cursor, uint8_t 
 	return true;
 }
 
-static struct element read_context(const struct parser *parser, struct cursor *cursor)
+static struct element read_context(struct parser *parser, struct cursor *cursor)
 {
 	struct element context = parser->history.context;
+	const uint8_t *payload = cursor->at;
 	uint8_t flags = read_byte(cursor);
 
 	context.detail = (context.detail & (CONTEXT_HAS_ID | CONTEXT_HAS_VMID)) |
@@ -105,6 +106,11 @@ static struct element read_context(const struct parser *parser, struct cursor *c
 	if (bit(flags, 7)) {
 		context.detail |= CONTEXT_HAS_ID;
 		context.value = read_little_endian(cursor, bits(parser->unit->trcidr2, 9, 5));
+	}
+	if (is_whole(cursor)) {
+		parser->history.context_size = cursor->at - payload;
+		memcpy(parser->history.context_bytes, payload,
+		       sizeof parser->history.context_bytes);
 	}
 	return context;
 }
@@ -123,7 +129,7 @@ static bool parse_address_with_context(struct parser *parser, struct cursor *cur
 {
 	uint64_t address = 0;
 
-	read_address(parser, cursor, bits(header, 2, 0) + 8, &address);
+	read_address(parser, cursor, form_with_context(header), &address);
 
 	struct element context = read_context(parser, cursor);
 
@@ -460,60 +466,8 @@ static const struct packet_type *packet_type(const uint8_t *packet)
 	return type->name ? type : NULL;
 }
 
-/* Nearly all of a trace is atoms, and the addresses that follow them. This does what
- * parse_atoms() and parse_address() do for those, with the queue's state in registers. The zero
- * after the last byte ends the loop. */
-static const uint8_t *parse_common(struct parser *parser, const uint8_t *at, const uint8_t *end)
-{
-	struct queue *queue = &parser->queue;
-	struct element *element = queue->end;
-	uint64_t atoms = queue->loose_atoms, count = queue->loose_count, queued = 0;
-	uint64_t *addresses = parser->history.addresses;
-	size_t newest = parser->history.newest_address;
-
-	if (!parser->history.started || is_awaiting_address(parser))
-		return at;
-	for (;;) {
-		size_t header = *at;
-
-		while (header >= FIRST_ATOM_HEADER && LIKELY(count <= MOST_LOOSE_ATOMS)) {
-			atoms |= (uint64_t)atom_formats[header].atoms << count;
-			count += atom_formats[header].count;
-			header = *++at;
-		}
-
-		size_t size = common_address_sizes[header][at[1] >> 7];
-
-		if (LIKELY(size && count && at + size <= end)) {
-			uint64_t address = expand_address(
-				address_format(header - FIRST_ADDRESS_HEADER, at + 1), false,
-				at + 1, addresses, newest);
-
-			remember_address(addresses, &newest, address);
-			element->value = address;
-			element->kind = ELEMENT_ADDRESS;
-			element->speculative = false;
-			at += size;
-		} else if (count > MOST_LOOSE_ATOMS) {
-			element->kind = ELEMENT_ATOMS;
-			element->speculative = false;
-		} else {
-			break;
-		}
-		element++->atoms = atoms | 1ULL << count;
-		queued += count;
-		atoms = count = 0;
-	}
-	parser->history.newest_address = newest;
-	queue->end = element;
-	queue->queued += queued;
-	queue->loose_atoms = atoms;
-	queue->loose_count = count;
-	return at;
-}
-
 const struct protocol etm4_protocol = {
 	.sync_zeros = 11,
 	.packet_type = packet_type,
-	.parse_common = parse_common,
+	.parse_common = etm4_parse_common,
 };

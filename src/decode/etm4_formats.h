@@ -44,6 +44,12 @@ static ALWAYS_INLINE const struct address_format *address_format(size_t form,
 	return &address_formats[form][*payload >> 7];
 }
 
+/* The form of the address in a packet that has a context too. */
+static inline size_t form_with_context(uint8_t header)
+{
+	return bits(header, 2, 0) + 8;
+}
+
 /* Reads eight bytes, whatever the packet's size. T32 addresses get their low bit set. */
 static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format, bool t32,
 					     const uint8_t *payload, const uint64_t addresses[4],

@@ -19,7 +19,7 @@ struct stride {
 	const struct block *blocks;
 	struct cache_slot *slots;
 	unsigned slot_shift;
-	uint32_t inside; /* as every block reached must be */
+	bool inside; /* as every block reached must be */
 	uint32_t counter_count;
 	uint8_t *counters;
 	struct tally *tally;
@@ -35,41 +35,62 @@ static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
 		push_return(stride->returns, location_after(&stride->blocks[way / 2]));
 }
 
-static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
+static ALWAYS_INLINE void consume_direct(struct stride *stride, size_t way, struct way link)
 {
-	struct way link = way_from(stride->ways, stride->block, taken);
-	size_t way = stride->block + taken;
-
-	if (UNLIKELY(link.next < FIRST_BLOCK))
-		return false;
 	if (stride->consumer == TO_RECORDS)
 		*stride->out++ = stride->records[way];
 	else if (stride->consumer == TO_COUNTERS)
 		count_hits(&stride->counters[link.edge], 1);
 	push_if_call(stride, way);
+}
+
+static ALWAYS_INLINE void consume_indirect(struct stride *stride, size_t way,
+					   const struct cache_slot *target)
+{
+	if (stride->consumer == TO_RECORDS) {
+		*stride->out = stride->records[way];
+		stride->out++->to = target->location;
+	} else if (stride->consumer == TO_COUNTERS) {
+		count_hits(
+			&stride->counters[edge_counter(stride->ways[way].edge, target->target_name,
+						       stride->counter_count)],
+			1);
+	}
+	push_if_call(stride, way);
+}
+
+/* The slot of an A64 block that is cached and on that side of the filter, or NULL. */
+static ALWAYS_INLINE const struct cache_slot *find_target(const struct stride *stride,
+							  uint64_t address, bool inside)
+{
+	const struct cache_slot *slot = cache_probe(stride->slots, stride->slot_shift, address);
+
+	return LIKELY(slot_is_inside(slot) == inside && slot->tagged_id && is_a64(address)) ? slot
+											    : NULL;
+}
+
+static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
+{
+	struct way link = way_from(stride->ways, stride->block, taken);
+
+	if (UNLIKELY(link.next < FIRST_BLOCK))
+		return false;
+	consume_direct(stride, stride->block + taken, link);
 	stride->block = link.next;
 	return true;
 }
 
-static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint64_t target,
+static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint64_t address,
 					bool is_predicted)
 {
-	const struct cache_slot *slot = cache_probe(stride->slots, stride->slot_shift, target);
+	const struct cache_slot *target = find_target(stride, address, stride->inside);
 
-	if (UNLIKELY(!slot->tagged_id || slot_is_inside(slot) != stride->inside || !is_a64(target)))
+	if (!target)
 		return false;
-	if (stride->consumer == TO_RECORDS) {
-		*stride->out = stride->records[way];
-		stride->out++->to = target;
-	} else if (stride->consumer == TO_COUNTERS) {
-		count_hits(&stride->counters[edge_counter(stride->ways[way].edge, slot->target_name,
-							  stride->counter_count)],
-			   1);
-	}
 	if (is_predicted)
 		pop_return(stride->returns);
-	push_if_call(stride, way);
-	stride->block = slot_block(slot);
+	consume_indirect(stride, way, target);
+	stride->block = slot_block(target);
 	return true;
 }
 
@@ -147,6 +168,45 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 	return element->kind == ELEMENT_ATOMS;
 }
 
+/* A last atom leaves the filter, as a call into libc does, and trace comes on again inside it.
+ * Returns the element with the address at which it does, or NULL if it is not like that. */
+static ALWAYS_INLINE struct element *take_excursion(struct stride *stride, struct element *element,
+						    const struct element *end)
+{
+	bool is_indirect = element->kind == ELEMENT_ADDRESS;
+	struct element *trace_on = element + is_indirect, *comeback = trace_on + 1,
+		       *next = trace_on + 2;
+	size_t way = stride->block + (element->atoms & 1);
+
+	if (next >= end || element->atoms >> 1 != NO_ATOMS ||
+	    stride->ways[way].next != (is_indirect ? WAY_INDIRECT : WAY_LEAVES) ||
+	    trace_on->kind != ELEMENT_TRACE_ON || (is_indirect && trace_on->atoms != NO_ATOMS) ||
+	    comeback->kind != ELEMENT_ADDRESS || comeback->atoms != NO_ATOMS ||
+	    next->atoms == NO_ATOMS)
+		return NULL;
+
+	const struct cache_slot *out =
+		is_indirect ? find_target(stride, element->value, false) : NULL;
+	const struct cache_slot *in = find_target(stride, comeback->value, true);
+
+	/* ENTER needs an instruction to follow, which a linked way vouches for. */
+	if ((is_indirect && !out) || !in ||
+	    stride->ways[slot_block(in) + (next->atoms & 1)].next == WAY_UNLINKED)
+		return NULL;
+	if (is_indirect)
+		consume_indirect(stride, way, out);
+	else
+		consume_direct(stride, way, stride->ways[way]);
+	if (stride->consumer == TO_RECORDS) {
+		stride->out[0] =
+			(struct cstrace_branch){.kind = CSTRACE_LEAVE, .from = stride->out[-1].to};
+		stride->out[1] = (struct cstrace_branch){.kind = CSTRACE_ENTER, .to = in->location};
+		stride->out += 2;
+	}
+	stride->block = slot_block(in);
+	return comeback;
+}
+
 static ALWAYS_INLINE bool walk_note(struct stride *stride, struct walker *walker,
 				    struct output *output, const struct element *element)
 {
@@ -195,7 +255,14 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 			break;
 		if (LIKELY(walk_element(&stride, element)))
 			continue;
-		if (stride.out >= limit || !walk_note(&stride, walker, output, element))
+		struct element *comeback =
+			consumer != TO_NOBODY && walker->aarch64 && !walker->pauses_at_trace_on
+				? take_excursion(&stride, element, end)
+				: NULL;
+
+		if (comeback)
+			element = comeback;
+		else if (stride.out >= limit || !walk_note(&stride, walker, output, element))
 			break;
 	}
 	if (consumer == TO_COUNTERS) {

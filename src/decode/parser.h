@@ -71,13 +71,16 @@ struct protocol {
 
 extern const struct protocol etm4_protocol, etm3_protocol, ptm_protocol;
 
+const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const uint8_t *end);
+
 /* What a packet is compressed against, and what it left for the next to complete. */
 struct packet_history {
 	uint64_t addresses[4]; /* a ring, in ETMv4; the others keep only the first */
 	size_t newest_address;
 	uint64_t timestamp;
 	struct element context;
-	struct element awaiting_address; /* of kind ATOMS if there is none */
+	uint8_t context_bytes[9], context_size; /* its payload, to tell a repeat at a glance */
+	struct element awaiting_address;	/* of kind ATOMS if there is none */
 	bool address_is_target_too;
 	bool started;	       /* a Trace Info or I-Sync has set the history */
 	int64_t sync_position; /* queue_total() at a Trace Info that no address has followed; or -1

@@ -176,8 +176,9 @@ static void take_branch(struct walker *walker, struct output *output, const stru
 
 	if (taken && is_call(block->last.kind))
 		push_return(&walker->returns, branch.return_location);
-	if (may_link && slot_is_inside(target) == block->inside)
-		link_way(cache, id + taken, &branch, slot_block(target),
+	if (may_link && (block->inside || !slot_is_inside(target)))
+		link_way(cache, id + taken, &branch,
+			 slot_is_inside(target) == block->inside ? slot_block(target) : WAY_LEAVES,
 			 edge_counter(branch.edge_name, target->target_name, cache->counters));
 }
 

@@ -128,7 +128,6 @@ struct instruction classify_t32(uint16_t first_half, uint16_t second_half, uint6
 	return instruction;
 }
 
-/* Looks backward, because trace can resume in the middle of an IT block. */
 /* A halfword that cannot start a wide instruction ends one of either size. Those after it that can
  * come in pairs. */
 static bool starts_instruction(const uint16_t *halves, size_t index)
@@ -140,6 +139,7 @@ static bool starts_instruction(const uint16_t *halves, size_t index)
 	return run % 2 == 0;
 }
 
+/* Looks backward, because trace can resume in the middle of an IT block. */
 bool t32_is_in_it_block(const uint16_t *before, size_t count)
 {
 	for (size_t start = 0; start < count; start++) {
