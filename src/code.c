@@ -214,13 +214,14 @@ int code_view(struct code *code, struct code_view *view)
 	return error;
 }
 
-int code_loaded_since(struct code *code, uint64_t generation, struct space **loaded)
+int code_loaded(struct code *code, struct space **loaded)
 {
 	lock();
 
 	int error = refresh_loaded(code);
 
-	*loaded = error || code->generation == generation ? NULL : space_hold(code->loaded);
+	if (!error)
+		*loaded = space_hold(code->loaded);
 	unlock();
 	return error;
 }

@@ -46,9 +46,8 @@ void code_destroy(struct code *code);
 
 int code_view(struct code *code, struct code_view *view);
 
-/* Gives the loader's objects, for the caller to release, if they have changed since `generation`;
- * otherwise NULL. */
-int code_loaded_since(struct code *code, uint64_t generation, struct space **loaded);
+/* Gives the loader's objects, for the caller to release. */
+int code_loaded(struct code *code, struct space **loaded);
 
 int code_filter_name(struct code *code, name_finder *find, const char *name);
 int code_filter_range(struct code *code, struct address_range range);

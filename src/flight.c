@@ -6,7 +6,9 @@
 #include "decode/frames.h"
 
 enum {
-	SNAPSHOT_ATTEMPTS = 4
+	SNAPSHOT_ATTEMPTS = 4,
+	/* Twice the kernel's sync period, to allow for frames. */
+	SIZE_WITH_A_SYNC = 8192,
 };
 
 static void drop_oldest(struct recording *recording)
@@ -41,6 +43,18 @@ static size_t overwritten_size(const struct slice *slice)
 	return MIN(roundup(slice->size - surviving, FRAME_SIZE), slice->size);
 }
 
+/* What is left of a run that lost its start may be too short to hold a sync. */
+static void drop_short_remains(struct recording *recording)
+{
+	const struct piece *next_run = recording->first;
+	size_t size = 0;
+
+	for (; next_run && next_run->slice.continues; next_run = next_run->next)
+		size += next_run->slice.size;
+	while ((next_run || !size) && size < SIZE_WITH_A_SYNC && recording->first != next_run)
+		drop_oldest(recording);
+}
+
 /* Drops all up to the newest byte that has been overwritten, so that what stays has no hole. */
 static void drop_overwritten(struct recording *recording)
 {
@@ -49,21 +63,19 @@ static void drop_overwritten(struct recording *recording)
 	for (struct piece *piece = recording->first; piece; piece = piece->next)
 		if (overwritten_size(&piece->slice))
 			damaged = piece;
-	if (!damaged)
-		return;
-	while (recording->first != damaged)
-		drop_oldest(recording);
+	if (damaged) {
+		size_t cut = overwritten_size(&damaged->slice);
 
-	size_t cut = overwritten_size(&damaged->slice);
-
-	damaged->slice.position += cut;
-	damaged->slice.size -= cut;
-	if (damaged->bytes)
-		damaged->bytes += cut;
-	damaged->wrapped = true;
-	recording->trace.markers.start = false;
-	if (!damaged->slice.size)
-		drop_oldest(recording);
+		while (recording->first != damaged)
+			drop_oldest(recording);
+		damaged->slice.position += cut;
+		damaged->slice.size -= cut;
+		if (damaged->bytes)
+			damaged->bytes += cut;
+		damaged->slice.continues = damaged->wrapped = true;
+		recording->trace.markers.start = false;
+	}
+	drop_short_remains(recording);
 }
 
 /* Appends the pieces of `recording`, with their bytes, to `copy`, which may be itself. */

@@ -3,10 +3,17 @@
 
 #include "base/error.h"
 #include "capture/explain.h"
+#include "image/process.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static void reset_lock(struct recording *recording)
+{
+	pthread_mutex_init(&recording->lock, NULL);
+	pthread_cond_init(&recording->grown, NULL);
+}
 
 static void lock(struct recording *recording)
 {
@@ -111,8 +118,11 @@ static void take_slice(struct consumer *consumer, const struct slice *slice)
 	lock(recording);
 	keep_slice(recording, slice);
 	unlock(recording);
-	if (recording->program != recording->later_program)
-		recording_set_program(recording, recording->later_program);
+	if (recording->later_program) {
+		program_release(recording->program);
+		recording->program = recording->later_program;
+		recording->later_program = NULL;
+	}
 }
 
 static void take_mapping(struct consumer *consumer, struct address_range range, uint64_t offset,
@@ -137,8 +147,17 @@ static void start(struct region *region, struct units *units, int tid)
 
 static void stop(struct region *region)
 {
-	if (recording_of(region)->mode == RECORDING_FLIGHT)
-		flight_land(recording_of(region));
+	struct recording *recording = recording_of(region);
+
+	if (recording->mode == RECORDING_FLIGHT)
+		flight_land(recording);
+
+	/* A region of one small slice has not waited for another thread's dlopen(). The loader is
+	 * asked here, under a lock that a fork takes, so that no child finds its lock held. */
+	bool is_brief = recording->first == recording->last && recording->footprint <= INLINE_ROOM;
+
+	if (recording->watches_loader && !is_brief)
+		recording->last_generation = process_generation();
 }
 
 static void destroy(struct recording *recording)
@@ -172,10 +191,8 @@ static void abandon(struct region *region, bool in_child)
 	struct recording *recording = recording_of(region);
 
 	/* A reader that held the lock did not come through the fork. */
-	if (in_child) {
-		recording->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-		recording->grown = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-	}
+	if (in_child)
+		reset_lock(recording);
 	leave(recording, &recording->has_writer);
 }
 
@@ -319,14 +336,15 @@ struct recording *recording_new(const void *owner, enum recording_mode mode, siz
 	memset(recording, 0, offsetof(struct recording, inline_room));
 	recording->trace = (struct cstrace_trace){
 		.source = &live_source, .lanes = 1, .markers = {.start = true, .end = true}};
-	recording->region = (struct region){.consumer = {take_slice, take_mapping},
-					    .owner = owner,
-					    .start = start,
-					    .stop = stop,
-					    .abandon = abandon};
+	recording->region =
+		(struct region){.consumer = {take_slice, take_mapping, mode == RECORDING_FOLLOWED},
+				.owner = owner,
+				.start = start,
+				.stop = stop,
+				.abandon = abandon};
 	recording->mode = mode;
-	recording->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	recording->grown = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	if (mode == RECORDING_FOLLOWED)
+		reset_lock(recording);
 	recording->has_writer = true;
 	recording->limit = limit;
 	return recording;

@@ -9,8 +9,9 @@
 #include <stdalign.h>
 
 enum {
-	/* Holds the pieces of a short region, which then takes one allocation in all. */
-	INLINE_ROOM = 2048
+	/* Holds the piece of a short region, which then takes one allocation in all. The struct
+	 * stays within the 1 KiB up to which malloc is fastest. */
+	INLINE_ROOM = 640
 };
 
 struct piece {
@@ -36,10 +37,13 @@ struct recording {
 	struct units *units; /* NULL until the region starts */
 	int pid;	     /* whose slices to keep; 0 if no other's can come */
 
-	/* For the next slice, and for those after. They differ when code was replaced during the
-	 * next slice, which may then have run either version. */
+	/* For the next slice. If code was replaced during that one, which may then have run either
+	 * version, `later_program` is for those after; otherwise it is NULL. */
 	struct program *program, *later_program;
-	uint64_t generation; /* of the loader, at the start */
+
+	/* The loader's, at the start and, if `watches_loader` is set by then, at the stop. */
+	uint64_t first_generation, last_generation;
+	bool watches_loader;
 
 	/* For a followed recording, the lock covers all that follows. */
 	pthread_mutex_t lock;
@@ -77,7 +81,6 @@ void recording_drop_first(struct recording *recording);
 int recording_finish(struct recording *recording, struct cstrace_trace **trace);
 
 /* In recording_code.c. Each gives later slices other code; `out_of_memory` tells of failure. */
-void recording_set_program(struct recording *recording, struct program *program);
 void recording_add_code(struct recording *recording, const struct mapping *mappings, size_t count);
 void recording_map_file(struct recording *recording, struct address_range range, uint64_t offset,
 			const char *path);

@@ -8,14 +8,9 @@
 	"trace "                                                                                   \
 	"does not say which of them ran; call dlclose() outside the region"
 
-void recording_set_program(struct recording *recording, struct program *program)
+static struct program *latest_program(const struct recording *recording)
 {
-	struct program *former = recording->program, *former_later = recording->later_program;
-
-	recording->program = program_hold(program);
-	recording->later_program = program_hold(program);
-	program_release(former);
-	program_release(former_later);
+	return recording->later_program ? recording->later_program : recording->program;
 }
 
 /* Replaces `*program` by one with the mappings laid over its code. */
@@ -41,13 +36,9 @@ static void overlay(struct recording *recording, struct program **program,
 
 void recording_add_code(struct recording *recording, const struct mapping *mappings, size_t count)
 {
-	bool were_same = recording->program == recording->later_program;
-
-	overlay(recording, &recording->later_program, mappings, count);
-	if (were_same)
-		recording_set_program(recording, recording->later_program);
-	else
-		overlay(recording, &recording->program, mappings, count);
+	overlay(recording, &recording->program, mappings, count);
+	if (recording->later_program)
+		overlay(recording, &recording->later_program, mappings, count);
 }
 
 static bool same_file(const struct image *one, const struct image *other)
@@ -111,13 +102,15 @@ void recording_map_file(struct recording *recording, struct address_range range,
 	/* What cannot be opened is shared memory, or has been deleted: cstrace_add_code()'s job. */
 	if (image_open(&mapping.image, path, path) != 0)
 		return;
-	switch (novelty_of(&mapping, recording->later_program)) {
+	switch (novelty_of(&mapping, latest_program(recording))) {
 	case ALREADY_KNOWN:
 		break;
 	case NEW_CODE:
 		recording_add_code(recording, &mapping, 1);
 		break;
 	case REPLACES_CODE:
+		if (!recording->later_program)
+			recording->later_program = program_hold(recording->program);
 		overlay(recording, &recording->later_program, &mapping, 1);
 		overlay_doubt(recording, &recording->program, mapping);
 		break;
@@ -125,7 +118,7 @@ void recording_map_file(struct recording *recording, struct address_range range,
 	image_release(mapping.image);
 }
 
-/* The kernel told of what the traced threads loaded, so `later_program` lacks only the rest. */
+/* The kernel told of what the traced threads loaded, so the latest program lacks only the rest. */
 static void add_unseen(struct recording *recording, struct program **program,
 		       const struct space *loaded)
 {
@@ -133,7 +126,7 @@ static void add_unseen(struct recording *recording, struct program **program,
 	const struct mapping *mappings = space_mappings(loaded, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		if (novelty_of(&mappings[i], recording->later_program) == ALREADY_KNOWN)
+		if (novelty_of(&mappings[i], latest_program(recording)) == ALREADY_KNOWN)
 			continue;
 		if (novelty_of(&mappings[i], *program) == REPLACES_CODE)
 			overlay_doubt(recording, program, mappings[i]);

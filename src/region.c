@@ -62,19 +62,23 @@ static void catch_up(struct cstrace *tracer, struct recording *recording)
 	space_release(late.generated);
 }
 
-static int start_recording(struct cstrace *tracer, struct recording *recording)
+static int start_recording(struct cstrace *tracer, struct capture *capture,
+			   struct recording *recording)
 {
 	struct code_view view;
 	int error = code_view(&tracer->code, &view);
 
 	if (error)
 		return error;
-	recording_set_program(recording, view.program);
-	program_release(view.program);
-	recording->generation = view.generation;
-	error = capture_begin(tracer->setup, &view.hardware_filter, &recording->region);
-	if (!error && tracer->code.additions != view.additions)
+	recording->program = view.program;
+	recording->first_generation = recording->last_generation = view.generation;
+	error = capture_begin(capture, tracer->setup, &view.hardware_filter, &recording->region);
+	if (error) {
+		program_release(view.program);
+		recording->program = NULL;
+	} else if (tracer->code.additions != view.additions) {
 		catch_up(tracer, recording);
+	}
 	return error;
 }
 
@@ -85,10 +89,11 @@ int region_begin(struct cstrace *tracer, struct cstrace_trace **trace)
 	if (!tracer)
 		return fail_no_tracer();
 
-	struct region *promised = capture_promised(capture_of_thread());
+	struct capture *capture = capture_of_thread();
+	struct region *promised = capture_promised(capture);
 
 	if (promised && promised->owner == tracer)
-		return start_recording(tracer, recording_of(promised));
+		return start_recording(tracer, capture, recording_of(promised));
 
 	struct recording *recording = new_recording(
 		tracer, is_flight_recorder(tracer) ? RECORDING_FLIGHT : RECORDING_KEPT);
@@ -96,7 +101,7 @@ int region_begin(struct cstrace *tracer, struct cstrace_trace **trace)
 	if (!recording)
 		return fail_no_memory();
 
-	int error = start_recording(tracer, recording);
+	int error = start_recording(tracer, capture, recording);
 
 	if (error)
 		recording_finish(recording, NULL);
@@ -107,7 +112,8 @@ static void add_late_objects(struct cstrace *tracer, struct recording *recording
 {
 	struct space *loaded;
 
-	if (code_loaded_since(&tracer->code, recording->generation, &loaded) == 0 && loaded) {
+	if (recording->last_generation != recording->first_generation &&
+	    code_loaded(&tracer->code, &loaded) == 0) {
 		recording_add_loaded(recording, loaded);
 		space_release(loaded);
 	}
@@ -120,9 +126,12 @@ int region_end(struct cstrace *tracer, struct cstrace_trace **trace)
 	if (!tracer)
 		return fail_no_tracer();
 
-	struct region *region = capture_end(capture_of_thread());
+	struct capture *capture = capture_of_thread();
+	struct region *region = capture_region(capture);
 
-	if (!region)
+	if (region && trace && recording_of(region)->mode != RECORDING_FOLLOWED)
+		recording_of(region)->watches_loader = true;
+	if (!(region = capture_end(capture)))
 		return fail(EINVAL,
 			    "this thread is in no region; call cstrace_begin() first, on the "
 			    "same thread");
@@ -135,8 +144,7 @@ int region_end(struct cstrace *tracer, struct cstrace_trace **trace)
 		return fail(EINVAL, "this thread's region belonged to another tracer, and has been "
 				    "cancelled; end a region with the tracer that began it");
 	}
-	if (trace && recording->mode != RECORDING_FOLLOWED)
-		add_late_objects(tracer, recording);
+	add_late_objects(tracer, recording);
 	return recording_finish(recording, trace);
 }
 

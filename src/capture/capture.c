@@ -215,9 +215,9 @@ static int start_in_turn(struct capture *capture, struct setup *setup,
 	return is_warm ? error : equip_and_start(capture, setup, filter, region);
 }
 
-int capture_begin(struct setup *setup, const struct hardware_filter *filter, struct region *region)
+int capture_begin(struct capture *capture, struct setup *setup,
+		  const struct hardware_filter *filter, struct region *region)
 {
-	struct capture *capture = capture_of_thread();
 	bool takes_turns = setup->machine.takes_turns;
 	int error = 0;
 

@@ -45,6 +45,9 @@ struct region *capture_end(struct capture *capture);
 /* These act on the calling thread. */
 int capture_prepare(struct setup *setup);
 int capture_promise(struct region *region);
-int capture_begin(struct setup *setup, const struct hardware_filter *filter, struct region *region);
+
+/* `capture` is what capture_of_thread() gives. */
+int capture_begin(struct capture *capture, struct setup *setup,
+		  const struct hardware_filter *filter, struct region *region);
 
 #endif

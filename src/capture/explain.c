@@ -224,9 +224,9 @@ static void advise(FILE *text, const struct machine *machine)
 		fprintf(text,
 			"Advice: the CPUs share a sink, so regions take turns, and a region of all "
 			"threads must run on one CPU.%s\n",
-			machine->kind == SINK_ETR
-				? " The optional cstrace_sink module lifts both limits."
-				: "");
+			machine->kind == SINK_ETR ? " The optional cstrace_sink module lifts both "
+						    "limits; see docs/kernel-module.md."
+						  : "");
 	for (int i = 0; i < machine->sink_count; i++)
 		if (machine->sinks[i].cpu_count && machine->sinks[i].capacity &&
 		    machine->sinks[i].capacity < SMALL_SINK)

@@ -28,6 +28,7 @@ static void join_closest(struct address_range *ranges, size_t count)
 void hardware_filter_cover(struct hardware_filter *filter, struct address_range *ranges,
 			   size_t count, unsigned comparator_pairs)
 {
+	static _Atomic uint64_t last_serial;
 	struct address_range cover[MOST_HARDWARE_RANGES + 1];
 	size_t used = 0;
 
@@ -41,14 +42,9 @@ void hardware_filter_cover(struct hardware_filter *filter, struct address_range 
 		if (used > comparator_pairs)
 			join_closest(cover, used--);
 	}
+	filter->serial = used ? ++last_serial : 0;
 	filter->count = used;
 	memcpy(filter->ranges, cover, used * sizeof *cover);
-}
-
-bool hardware_filters_equal(const struct hardware_filter *one, const struct hardware_filter *other)
-{
-	return one->count == other->count &&
-	       memcmp(one->ranges, other->ranges, one->count * sizeof *one->ranges) == 0;
 }
 
 void hardware_filter_text(const struct hardware_filter *filter, char text[FILTER_TEXT_SIZE])

@@ -12,6 +12,7 @@ enum {
 
 /* Sorted and disjoint. With no ranges, it admits everything. */
 struct hardware_filter {
+	uint64_t serial; /* tells filters apart; 0 for all that have no ranges */
 	size_t count;
 	struct address_range ranges[MOST_HARDWARE_RANGES];
 };
@@ -19,8 +20,6 @@ struct hardware_filter {
 /* Covers the ranges, which it reorders, with as little else as the comparators allow. */
 void hardware_filter_cover(struct hardware_filter *filter, struct address_range *ranges,
 			   size_t count, unsigned comparator_pairs);
-
-bool hardware_filters_equal(const struct hardware_filter *one, const struct hardware_filter *other);
 
 /* Writes it as PERF_EVENT_IOC_SET_FILTER takes it. */
 void hardware_filter_text(const struct hardware_filter *filter, char text[FILTER_TEXT_SIZE]);

@@ -66,6 +66,7 @@ struct machine {
 
 	/* Set by machine_route(). */
 	const struct sink *chosen; /* NULL if each CPU goes to the kernel's default */
+	int spoiler;		   /* the CPU on whose account one had to be chosen, or -1 */
 	enum sink_kind kind;
 	int traced_count;
 	bool takes_turns; /* a sink serves several CPUs, and only one opener at a time */

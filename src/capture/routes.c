@@ -70,6 +70,7 @@ static enum route route_of(const struct machine *machine, int number)
 static void route_all(struct machine *machine, const struct sink *chosen)
 {
 	machine->chosen = chosen;
+	machine->spoiler = -1;
 	machine->traced_count = 0;
 	machine->takes_turns = false;
 	for (int i = 0; i < machine->sink_count; i++)
@@ -88,11 +89,40 @@ static void route_all(struct machine *machine, const struct sink *chosen)
 	}
 }
 
-/* The kernel ranks cstrace_sink no higher than a stock ETR, so it may have to be named. */
+static int last_cpu_with_tracer(const struct machine *machine)
+{
+	int cpu = machine->cpu_count - 1;
+
+	while (cpu > 0 && !machine->cpus[cpu].tracer[0])
+		cpu--;
+	return cpu;
+}
+
+/* The kernel takes a thread's buffer from the last CPU's default sink, even if that CPU has none
+ * that fits. Only naming a sink gets round that. */
+static void route_by_default(struct machine *machine)
+{
+	int last = last_cpu_with_tracer(machine);
+
+	route_all(machine, NULL);
+	if (!machine->traced_count || (machine->cpus[last].route != ROUTE_NO_PATH &&
+				       machine->cpus[last].route != ROUTE_OTHER_KIND))
+		return;
+
+	const struct sink *busiest = machine->sinks;
+
+	for (int i = 0; i < machine->sink_count; i++)
+		if (machine->sinks[i].cpu_count > busiest->cpu_count)
+			busiest = &machine->sinks[i];
+	route_all(machine, busiest);
+	machine->spoiler = last;
+}
+
+/* The kernel ranks cstrace_sink no higher than a stock ETR, and sometimes lower, so name it. */
 static void route_to_best(struct machine *machine)
 {
-	route_all(machine, NULL);
-	if (!machine->takes_turns)
+	route_by_default(machine);
+	if (machine->kind == SINK_TRBE)
 		return;
 
 	int traced_by_default = machine->traced_count;
@@ -104,7 +134,7 @@ static void route_to_best(struct machine *machine)
 		if (machine->traced_count >= traced_by_default)
 			return;
 	}
-	route_all(machine, NULL);
+	route_by_default(machine);
 }
 
 static int route_to_named(struct machine *machine, const char *name)
@@ -147,19 +177,31 @@ int machine_route(struct machine *machine, const char *sink_name)
 
 	/* A CPU that has a tracer came nearest to working. */
 	char cause[SENTENCE_SIZE];
-	int example = machine->cpu_count - 1;
 
-	while (example > 0 && !machine->cpus[example].tracer[0])
-		example--;
-	machine_explain_cpu(machine, example, cause, sizeof cause);
+	machine_explain_cpu(machine, last_cpu_with_tracer(machine), cause, sizeof cause);
 	return fail(ENODEV, "no CPU can be traced: %s", cause);
+}
+
+static bool reaches_a_sink(const struct machine *machine, int cpu)
+{
+	for (int i = 0; i < machine->sink_count; i++)
+		if (machine->cpus[cpu].distances[i] && machine->sinks[i].kind != SINK_PORT)
+			return true;
+	return false;
 }
 
 static void explain_no_path(const struct machine *machine, int cpu, char *text, size_t size)
 {
 	const char *tracer = machine->cpus[cpu].tracer;
 
-	if (machine->chosen)
+	if (machine->spoiler >= 0 && reaches_a_sink(machine, cpu))
+		snprintf(
+			text, size,
+			"CPU %d does not reach %s, the only sink that the kernel can use while CPU "
+			"%d lacks one like the first CPU's; name another sink, or keep the thread "
+			"off CPU %d with taskset",
+			cpu, machine->chosen->name, machine->spoiler, cpu);
+	else if (machine->spoiler < 0 && machine->chosen)
 		snprintf(text, size,
 			 "CPU %d's tracer, %s, has no path to %s; name another sink or none, or "
 			 "keep "

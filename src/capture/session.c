@@ -119,7 +119,8 @@ uint64_t session_interval(const struct session *session)
 }
 
 /* Returns 0, or the errno of the last event that failed. */
-static int control(const struct session *session, unsigned long request, const char *argument)
+static ALWAYS_INLINE int control(const struct session *session, unsigned long request,
+				 const char *argument)
 {
 	int code = 0;
 
@@ -152,10 +153,9 @@ static int set_filter(struct session *session, const struct hardware_filter *fil
 		session->filter_text[0] = '\0';
 		code = control(session, PERF_EVENT_IOC_SET_FILTER, session->filter_text);
 	}
-	session->filter = *filter;
+	session->filter_serial = code ? UINT64_MAX : filter->serial;
 	if (!code)
 		return 0;
-	session->filter.count = SIZE_MAX; /* equal to none, so that it is set again */
 	errno = code;
 	return fail(code, "the kernel refused the address filter \"%s\": %m", session->filter_text);
 }
@@ -174,7 +174,7 @@ int session_start(struct session *session, const struct hardware_filter *filter)
 {
 	struct channel *channel = session->channels;
 
-	if (!hardware_filters_equal(&session->filter, filter)) {
+	if (session->filter_serial != filter->serial) {
 		int error = set_filter(session, filter);
 
 		if (error)
@@ -272,16 +272,17 @@ void session_serve(struct session *session, struct consumer *consumer)
 {
 	uint64_t taken_before = bytes_taken(session);
 
-	if (needs_flushing(session))
-		session_flush(session, consumer);
-	else
+	/* cstrace_sink passes its bytes on from a timer, once it has enough. */
+	if (!needs_flushing(session) ||
+	    (machine_of(session)->kind == SINK_MODULE && !consumer->is_waiting)) {
 		drain(session, consumer, false);
-
-	/* A run gets only the room that the ring had when it started, which was before the drain.
-	 */
-	if (!is_halted(session) &&
-	    bytes_taken(session) - taken_before > session->ring_size / LARGE_SHARE)
+	} else {
 		session_flush(session, consumer);
+		/* A run gets only the room that the ring had at its start, before the drain. */
+		if (!is_halted(session) &&
+		    bytes_taken(session) - taken_before > session->ring_size / LARGE_SHARE)
+			session_flush(session, consumer);
+	}
 	if (is_halted(session))
 		restart(session, consumer);
 }

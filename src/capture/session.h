@@ -20,7 +20,7 @@ struct session {
 	size_t event_count, event_capacity;
 	struct pinning *pinning;
 
-	struct hardware_filter filter;
+	uint64_t filter_serial;
 	char filter_text[FILTER_TEXT_SIZE];
 	size_t ring_size;
 };

@@ -117,7 +117,7 @@ static size_t ring_size_for(size_t wanted)
 {
 	size_t size = 2 * sysconf(_SC_PAGESIZE); /* the least that TRBE takes */
 
-	while (size < wanted)
+	while (size < MIN(wanted, LARGEST_RING))
 		size *= 2;
 	return wanted ? size : 0;
 }

@@ -147,10 +147,11 @@ static void take_bytes(struct channel *channel, const struct record *record,
 		!(flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) && !(setup->flags & CSTRACE_RAW_SINK);
 	slice.continues = !follows_start && setup->machine.kind == SINK_MODULE;
 
-	/* A sink that overflowed keeps its newest bytes. TRBE stops, and so keeps its oldest. */
+	/* A sink that overflowed keeps its newest bytes. TRBE stops, and so keeps its oldest.
+	 * cstrace_sink marks the place with a barrier, flags it as PARTIAL, and goes on. */
 	if (flags & PERF_AUX_FLAG_TRUNCATED)
 		slice.lost_before = channel->halt = CSTRACE_GAP_BUFFER_FULL;
-	if (flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION))
+	if (flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION | PERF_AUX_FLAG_PARTIAL))
 		slice.lost_after = CSTRACE_GAP_BUFFER_FULL;
 	if (follows_start)
 		channel->failed = false;
@@ -182,8 +183,8 @@ static void take_aux(struct channel *channel, const struct record *record,
 	}
 }
 
-static void take_mapping(const struct channel *channel, const struct record *record,
-			 struct consumer *consumer)
+__attribute__((noinline)) static void
+take_mapping(const struct channel *channel, const struct record *record, struct consumer *consumer)
 {
 	struct address_range range = {record->mmap.start, record->mmap.start + record->mmap.size};
 	char path[PATH_MAX];
@@ -228,6 +229,8 @@ static struct channel *peek_oldest(struct channel *channels, size_t count, uint6
 {
 	struct channel *found = NULL;
 
+	if (count == 1)
+		return ring_peek(&channels->ring, oldest) ? channels : NULL;
 	for (size_t i = 0; i < count; i++) {
 		struct record record;
 

@@ -32,6 +32,8 @@ struct consumer {
 	/* A traced thread mapped a file as code, during the next slice. */
 	void (*take_mapping)(struct consumer *consumer, struct address_range range, uint64_t offset,
 			     const char *path);
+
+	bool is_waiting; /* for each slice as it comes, so none should linger in the sink */
 };
 
 /* A ring, and what its records have said so far. */

@@ -16,5 +16,6 @@ __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
 int decode_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int export_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
 
 #endif

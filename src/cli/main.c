@@ -22,6 +22,7 @@ static const struct command {
 	 "count the functions, blocks, branches and loops of trace files"},
 	{"export", export_command,
 	 "convert trace files for Perfetto, flame graphs, Graphviz, lcov or LLVM"},
+	{"doctor", doctor_command, "say what CoreSight this machine has, and test it"},
 };
 
 int complain(const char *format, ...)

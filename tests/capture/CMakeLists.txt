@@ -1,3 +1,7 @@
+if(NOT CMAKE_CROSSCOMPILING)
+	cstrace_add_test(capture_machine machine_test.c tree.c)
+	cstrace_add_test(capture_trbe trbe_test.c tree.c)
+endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
 	return()
 endif()
@@ -14,14 +18,40 @@ target_include_directories(capture_support PUBLIC
 	${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/board)
 target_link_libraries(capture_support PUBLIC cstrace PkgConfig::CMOCKA Threads::Threads)
 
-foreach(theme exact)
+foreach(theme code cost errors exact faults flight long process rivals threads)
 	add_executable(test_capture_${theme} ${theme}_test.c)
 	target_link_libraries(test_capture_${theme} PRIVATE capture_support)
 endforeach()
 
-function(add_board_test name theme)
-	add_test(NAME capture_${name} COMMAND ${board} ${ARGN} $<TARGET_FILE:test_capture_${theme}>)
-	set_tests_properties(capture_${name} PROPERTIES TIMEOUT 300)
+foreach(kind plugin variant_plugin stripped_plugin)
+	string(TOUPPER ${kind} macro)
+	add_library(capture_${kind} MODULE plugin.c)
+	target_compile_definitions(test_capture_code PRIVATE ${macro}="$<TARGET_FILE:capture_${kind}>")
+	add_dependencies(test_capture_code capture_${kind})
+endforeach()
+target_compile_definitions(capture_variant_plugin PRIVATE VARIANT)
+set(stripped $<TARGET_FILE:capture_stripped_plugin>)
+add_custom_command(TARGET capture_stripped_plugin POST_BUILD
+	COMMAND ${CMAKE_OBJCOPY} --only-keep-debug ${stripped} ${stripped}.debug
+	COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=${stripped}.debug ${stripped})
+
+# scripts/soak picks tests by the label. Tests with the same board options share a boot.
+function(add_board_test name)
+	add_test(NAME capture_${name} COMMAND ${board} --cpus 4 ${ARGN})
+	set_tests_properties(capture_${name} PROPERTIES TIMEOUT 300 LABELS capture)
 endfunction()
 
-add_board_test(exact exact --cpus 4)
+foreach(theme code cost errors exact flight long process threads)
+	add_board_test(${theme} $<TARGET_FILE:test_capture_${theme}>)
+endforeach()
+add_board_test(doctor $<TARGET_FILE:cstrace_command> doctor)
+set_tests_properties(capture_doctor PROPERTIES PASS_REGULAR_EXPRESSION
+	"CPU 0, 1000 calls: exact.*CPU 3, 1000 calls: exact.*calls: (exact|a gap).*microseconds")
+add_board_test(rivals --root $<TARGET_FILE:test_capture_rivals>)
+
+foreach(theme flight process threads)
+	add_board_test(${theme}_per_cpu --sinks per-cpu $<TARGET_FILE:test_capture_${theme}>)
+endforeach()
+
+add_board_test(faults --little 1 --no-tracer 2 --no-path 3 --path etf-etr --el2 --pointer-auth
+	$<TARGET_FILE:test_capture_faults>)

@@ -22,6 +22,7 @@ static size_t tracer_count;
 
 void choose_tests(void)
 {
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	cmocka_set_test_filter(getenv("CSTRACE_TEST"));
 }
 

@@ -9,6 +9,9 @@
 
 #define KIB ((size_t)1024)
 
+/* A busy host may stop the CPU that the helper is on, and the gap that results is no fault. */
+#define ATTEMPTS_ON_A_BUSY_HOST 20
+
 /* Runs the tests, or those that CSTRACE_TEST matches. */
 #define run_tests_on_board(tests) (choose_tests(), cmocka_run_group_tests(tests, NULL, NULL))
 #define board_test(test) cmocka_unit_test_teardown(test, clean_up)

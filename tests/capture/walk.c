@@ -8,7 +8,7 @@ enum {
 	CASE_MASK = 0x78,
 };
 
-extern const char walk_choices[], walk_dispatch[], walk_cases[], walk_loop[];
+extern const char walk_choices[], walk_cases[], walk_loop[];
 
 __asm__(".text\n"
 	".globl walk, walk_choices, walk_dispatch, walk_cases, walk_loop\n"
@@ -38,6 +38,22 @@ __asm__(".text\n"
 	"	ret\n"
 	".size walk, . - walk\n");
 
+uint64_t seed_after(uint64_t seed, uint64_t steps)
+{
+	while (steps--) {
+		seed ^= seed << 13;
+		seed ^= seed >> 7;
+		seed ^= seed << 17;
+	}
+	return seed;
+}
+
+bool is_in_a_step(const struct cstrace_branch *record)
+{
+	return cstrace_is_branch(record) && record->from >= (uintptr_t)walk_choices &&
+	       record->from <= (uintptr_t)walk_loop;
+}
+
 static bool is_expected(uint64_t seed, unsigned position, const struct cstrace_branch *record)
 {
 	uint64_t chosen_case = (uintptr_t)walk_cases + (seed & CASE_MASK);
@@ -54,17 +70,13 @@ static bool is_expected(uint64_t seed, unsigned position, const struct cstrace_b
 
 void walk_check_record(struct walk_check *check, const struct cstrace_branch *record)
 {
-	if (!cstrace_is_branch(record) || record->from < (uintptr_t)walk_choices ||
-	    record->from > (uintptr_t)walk_loop)
+	if (!is_in_a_step(record))
 		return;
 
 	unsigned position = (check->branches + check->wrong) % BRANCHES_PER_STEP;
 
-	if (position == 0) {
-		check->seed ^= check->seed << 13;
-		check->seed ^= check->seed >> 7;
-		check->seed ^= check->seed << 17;
-	}
+	if (position == 0)
+		check->seed = seed_after(check->seed, 1);
 	if (is_expected(check->seed, position, record))
 		check->branches++;
 	else

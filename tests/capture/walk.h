@@ -11,6 +11,13 @@ enum {
 /* Takes `steps` steps, of about five bytes of trace each, and returns the seed that carries on. */
 uint64_t walk(uint64_t seed, uint64_t steps);
 
+extern const char walk_dispatch[]; /* each step's indirect jump */
+
+/* What walk() would return, without running it. */
+uint64_t seed_after(uint64_t seed, uint64_t steps);
+
+bool is_in_a_step(const struct cstrace_branch *record);
+
 /* Follows the records of one or more walks. Starts zeroed but for the seed. */
 struct walk_check {
 	uint64_t seed;

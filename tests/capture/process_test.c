@@ -1,0 +1,220 @@
+/* A region of all threads holds each thread's own path, under that thread's ID. */
+#include "capture/support.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+	THREADS = 4,
+	LEGS = 4,
+	STEPS_PER_LEG = 150,
+	BATCH_SIZE = 256,
+	ALL_THREADS = CSTRACE_ALL_THREADS | CSTRACE_ALLOW_ONE_CPU,
+};
+
+struct runner {
+	pthread_t thread;
+	int tid;
+	uint64_t seed;
+	uint64_t steps_per_leg;
+	pthread_barrier_t *start; /* to wait at, or NULL */
+	struct runner *child;	  /* to start, or NULL */
+};
+
+static void *run(void *argument)
+{
+	struct runner *runner = argument;
+	uint64_t seed = runner->seed;
+
+	runner->tid = gettid();
+	if (runner->start)
+		pthread_barrier_wait(runner->start);
+	if (runner->child)
+		pthread_create(&runner->child->thread, NULL, run, runner->child);
+	for (int leg = 0; leg < LEGS; leg++) {
+		seed = walk(seed, runner->steps_per_leg);
+		if (leg % 2)
+			usleep(100);
+		else
+			sched_yield();
+	}
+	if (runner->child)
+		pthread_join(runner->child->thread, NULL);
+	return NULL;
+}
+
+static void check_record(struct summary *summaries, const struct runner *runners, int tid,
+			 const struct cstrace_branch *record)
+{
+	int index = 0;
+
+	while (index < THREADS && runners[index].tid != tid)
+		index++;
+	assert_true(index < THREADS);
+	walk_check_record(&summaries[index].walk, record);
+	summaries[index].branches += cstrace_is_branch(record);
+}
+
+/* Returns the cause of the first gap, or 0 after asserting that the trace is exact. */
+static int check_trace(struct cstrace_trace *trace, const struct runner *runners)
+{
+	struct summary summaries[THREADS] = {0};
+	struct cstrace_branch batch[BATCH_SIZE];
+	int tid = 0, gap = 0;
+
+	for (int i = 0; i < THREADS; i++)
+		summaries[i].walk.seed = runners[i].seed;
+	for (ssize_t count; (count = cstrace_read(trace, batch, BATCH_SIZE));) {
+		assert_ok(count);
+		for (const struct cstrace_branch *record = batch; record < batch + count;
+		     record++) {
+			if (record->kind == CSTRACE_THREAD)
+				tid = record->to;
+			else if (record->kind == CSTRACE_GAP)
+				gap = gap ? gap : record->detail;
+			else
+				check_record(summaries, runners, tid, record);
+		}
+	}
+	cstrace_trace_free(trace);
+	for (int i = 0; i < THREADS && !gap; i++) {
+		assert_true(is_whole_walk(summaries[i], LEGS * runners[i].steps_per_leg));
+		/* The filter lets through nothing but the walks and their returns. */
+		assert_int_equal(summaries[i].branches, summaries[i].walk.branches + LEGS);
+	}
+	return gap;
+}
+
+/* The first runner is this thread, and the second predates the region. The others start inside it,
+ * from those two or, if `nested`, one from the other. */
+static int trace_runners(struct cstrace *tracer, uint64_t seed, uint64_t steps_per_leg, bool nested)
+{
+	struct runner runners[THREADS];
+	pthread_barrier_t start;
+	struct cstrace_trace *trace;
+
+	for (int i = 0; i < THREADS; i++)
+		runners[i] = (struct runner){.seed = seed << 8 | i, .steps_per_leg = steps_per_leg};
+	pthread_barrier_init(&start, NULL, 2);
+	runners[0].start = runners[1].start = &start;
+	runners[0].child = &runners[2];
+	runners[nested ? 2 : 1].child = &runners[3];
+	pthread_create(&runners[1].thread, NULL, run, &runners[1]);
+	assert_ok(cstrace_begin(tracer));
+	run(&runners[0]);
+	pthread_join(runners[1].thread, NULL);
+	assert_ok(cstrace_end(tracer, &trace));
+	return check_trace(trace, runners);
+}
+
+static void present_and_future_threads(void **state)
+{
+	struct cstrace *tracer = open_for_walk(OPTIONS(.flags = ALL_THREADS));
+
+	(void)state;
+	for (uint64_t region = 1; region <= amount(8, 100); region++)
+		assert_int_equal(trace_runners(tracer, region, STEPS_PER_LEG, false), 0);
+}
+
+static void threads_of_future_threads(void **state)
+{
+	struct cstrace *tracer = open_for_walk(OPTIONS(.flags = ALL_THREADS));
+
+	(void)state;
+	for (uint64_t region = 1; region <= amount(4, 100); region++) {
+		int gap = trace_runners(tracer, region, STEPS_PER_LEG, true);
+
+		if (gap != CSTRACE_GAP_RECORDS_LOST || kernel_is_at_least(6, 12))
+			assert_int_equal(gap, 0);
+	}
+}
+
+static void more_trace_than_the_rings_hold(void **state)
+{
+	struct cstrace *tracer =
+		open_for_walk(OPTIONS(.flags = ALL_THREADS, .buffer_size = 512 * KIB));
+	int gap = CSTRACE_GAP_BUFFER_FULL;
+
+	(void)state;
+	for (int attempt = 1; attempt <= ATTEMPTS_ON_A_BUSY_HOST && gap == CSTRACE_GAP_BUFFER_FULL;
+	     attempt++)
+		gap = trace_runners(tracer, attempt, 40000, false);
+	assert_int_equal(gap, 0);
+}
+
+static int allowed_cpu_count(void)
+{
+	cpu_set_t cpus;
+
+	assert_int_equal(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+	return CPU_COUNT(&cpus);
+}
+
+static void a_shared_sink_needs_leave_to_use_one_cpu(void **state)
+{
+	struct cstrace *tracer;
+	struct cstrace_trace *trace;
+
+	(void)state;
+	if (!regions_take_turns()) {
+		tracer = open_for_walk(OPTIONS(.flags = CSTRACE_ALL_THREADS));
+		assert_ok(cstrace_begin(tracer));
+		assert_int_equal(allowed_cpu_count(), cpu_count());
+		return;
+	}
+	assert_fails(cstrace_open(&tracer, OPTIONS(.flags = CSTRACE_ALL_THREADS)), ENOTSUP,
+		     "CSTRACE_ALLOW_ONE_CPU");
+	tracer = open_for_walk(OPTIONS(.flags = ALL_THREADS));
+	assert_ok(cstrace_begin(tracer));
+	assert_int_equal(allowed_cpu_count(), 1);
+	assert_ok(cstrace_end(tracer, NULL));
+	assert_int_equal(allowed_cpu_count(), cpu_count());
+
+	assert_ok(cstrace_begin(tracer));
+	move_to_cpu((sched_getcpu() + 1) % cpu_count());
+	walk(1, STEPS_PER_LEG);
+	assert_ok(cstrace_end(tracer, &trace));
+	assert_gap(summarise(trace, 1), CSTRACE_GAP_UNTRACED_CPU, "left the one CPU");
+}
+
+static bool cannot_begin(void *tracer, int index)
+{
+	(void)index;
+	return cstrace_begin(tracer) == -EALREADY;
+}
+
+static bool walk_in_child(void *unused, int index)
+{
+	(void)unused;
+	return walk(index, STEPS_PER_LEG);
+}
+
+static void other_regions_and_processes_stay_out(void **state)
+{
+	struct cstrace *all = open_for_walk(OPTIONS(.flags = ALL_THREADS));
+	struct cstrace *one = open_for_walk(NULL);
+	struct cstrace_trace *trace;
+
+	assert_recovered(one);
+	assert_ok(cstrace_begin(all));
+	assert_int_equal(count_failures_on_threads(1, cannot_begin, one), 0);
+	assert_int_equal(wait_for(start_child(walk_in_child, state, 2)), 0);
+	walk(1, STEPS_PER_LEG);
+	assert_ok(cstrace_end(all, &trace));
+	assert_true(is_whole_walk(summarise(trace, 1), STEPS_PER_LEG));
+	assert_recovered(one);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		board_test(present_and_future_threads),
+		board_test(threads_of_future_threads),
+		board_test(more_trace_than_the_rings_hold),
+		board_test(a_shared_sink_needs_leave_to_use_one_cpu),
+		board_test(other_regions_and_processes_stay_out),
+	};
+
+	return run_tests_on_board(tests);
+}
