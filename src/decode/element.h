@@ -27,6 +27,7 @@ enum element_kind {
 /* Atoms are packed oldest first from bit 0, with 1 for taken, and a 1 above the last. */
 enum {
 	NO_ATOMS = 1,
+	ONE_TAKEN_ATOM = 3,
 	MOST_ATOMS = 56
 };
 

@@ -308,14 +308,12 @@ static bool parse_cycle_count(struct parser *parser, struct cursor *cursor, uint
 	int64_t depth = parser->queue.most_speculative, commits;
 	uint64_t cycles;
 
-	if (bit(header, 4)) {
-		commits = bits(header, 3, 2) + 1;
-		cycles = bits(header, 1, 0);
-	} else if (!bit(header, 1)) {
-		uint8_t payload = read_byte(cursor);
-
-		commits = bits(payload, 7, 4) + (bit(header, 0) ? depth - 15 : 1);
-		cycles = bits(payload, 3, 0);
+	if (is_short_cycle_count(header)) {
+		cycles = short_cycle_count(cursor->at - 1);
+		if (bit(header, 4))
+			commits = bits(header, 3, 2) + 1;
+		else
+			commits = bits(read_byte(cursor), 7, 4) + (bit(header, 0) ? depth - 15 : 1);
 	} else {
 		commits = has_commit ? (int64_t)read_count(cursor) : 0;
 		is_known = !bit(header, 0);

@@ -1,11 +1,12 @@
-/* Nearly all ETMv4 trace is atoms, the addresses that follow them, and a Trace On at each return
- * into a filter. This loop takes those with the queue's state in registers, and leaves any other
- * packet to etm4.c. The zero after the last byte ends it. */
+/* Nearly all ETMv4 trace is atoms, the addresses that follow them, commits, cycle counts, and a
+ * Trace On at each return into a filter. This loop takes those with the queue's state in registers,
+ * and leaves any other packet to etm4.c. The zero after the last byte ends it. */
 #include "decode/etm4_formats.h"
 #include "decode/parser.h"
 
 enum {
 	TRACE_ON = 0x04,
+	COMMIT = 0x2d,
 	ADDRESS_32_WITH_CONTEXT = 0x82,
 	ADDRESS_64_WITH_CONTEXT = 0x85
 };
@@ -65,6 +66,19 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 			at += size;
 		} else if (count > MOST_LOOSE_ATOMS) {
 			element->kind = ELEMENT_ATOMS;
+		} else if (header == COMMIT && at[1] < 0x80 && at + 2 <= end) {
+			queue->queued += queued;
+			queue->loose_count = count;
+			queued = 0;
+			if (!queue_commit(queue, at[1]))
+				break;
+			at += 2;
+			continue;
+		} else if (is_settled && is_short_cycle_count(header) &&
+			   at + short_cycle_count_size(header) <= end) {
+			element->value = short_cycle_count(at) + history->cycle_threshold;
+			element->kind = ELEMENT_CYCLES;
+			at += short_cycle_count_size(header);
 		} else if (is_settled && header == TRACE_ON) {
 			element->kind = ELEMENT_TRACE_ON;
 			element->detail = false;

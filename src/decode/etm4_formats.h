@@ -1,4 +1,4 @@
-/* The layouts of ETMv4's two commonest payloads: atoms and addresses. */
+/* The layouts of ETMv4's commonest packets: atoms, cycle counts and addresses. */
 #ifndef DECODE_ETM4_FORMATS_H
 #define DECODE_ETM4_FORMATS_H
 
@@ -20,6 +20,22 @@ struct atom_format {
 };
 
 extern const struct atom_format atom_formats[256];
+
+/* Cycle count formats 3 and 2, which take one byte and two. */
+static inline bool is_short_cycle_count(uint8_t header)
+{
+	return header >> 4 == 1 || header >> 1 == 6;
+}
+
+static inline size_t short_cycle_count_size(uint8_t header)
+{
+	return 2 - bit(header, 4);
+}
+
+static inline uint32_t short_cycle_count(const uint8_t *packet)
+{
+	return bit(packet[0], 4) ? bits(packet[0], 1, 0) : bits(packet[1], 3, 0);
+}
 
 /* An address is made of bits from the payload and bits from one of the last three addresses. */
 struct address_format {

@@ -144,7 +144,7 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 	bool uses_tally = stride->consumer == TO_COUNTERS && !stride->has_return_stack;
 	uint64_t atoms = element->atoms;
 	/* The atom that owns the address is left out, so that the loop's end is known early. */
-	uint64_t last = has_address ? 3 : NO_ATOMS;
+	uint64_t last = has_address ? ONE_TAKEN_ATOM : NO_ATOMS;
 
 	if (UNLIKELY(atoms == NO_ATOMS))
 		return element->kind == ELEMENT_ATOMS;
@@ -207,22 +207,40 @@ static ALWAYS_INLINE struct element *take_excursion(struct stride *stride, struc
 	return comeback;
 }
 
-static ALWAYS_INLINE bool walk_note(struct stride *stride, struct walker *walker,
-				    struct output *output, const struct element *element)
+static ALWAYS_INLINE bool is_passing_note(const struct walker *walker,
+					  const struct element *element)
 {
-	bool is_time = element->kind == ELEMENT_TIME && element->value <= walker->time_limit;
+	return element->kind == ELEMENT_CYCLES ||
+	       (element->kind == ELEMENT_TIME && element->value <= walker->time_limit);
+}
 
-	if (element->atoms != NO_ATOMS || !(is_time || element->kind == ELEMENT_CYCLES))
-		return false;
+/* A note, perhaps between an indirect branch and its target. Returns the last element used, or
+ * NULL if it is not like that. */
+static ALWAYS_INLINE struct element *take_note(struct stride *stride, struct walker *walker,
+					       struct output *output, struct element *element,
+					       const struct element *end)
+{
+	struct element *last = element;
+
+	if (!is_passing_note(walker, element))
+		return NULL;
+	if (element->atoms != NO_ATOMS) {
+		size_t way = stride->block + 1;
+
+		if (element->atoms != ONE_TAKEN_ATOM || stride->ways[way].next != WAY_INDIRECT ||
+		    ++last == end || last->kind != ELEMENT_ADDRESS || last->atoms != NO_ATOMS ||
+		    !take_indirect(stride, way, last->value, false))
+			return NULL;
+	}
 	output->at = stride->out;
-	if (is_time) {
+	if (element->kind == ELEMENT_TIME) {
 		walker->time = element->value;
 		emit_time(output, element->value);
 	} else {
 		emit_cycles(output, element->value);
 	}
 	stride->out = output->at;
-	return true;
+	return last;
 }
 
 static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_stack,
@@ -255,15 +273,16 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 			break;
 		if (LIKELY(walk_element(&stride, element)))
 			continue;
-		struct element *comeback =
-			consumer != TO_NOBODY && walker->aarch64 && !walker->pauses_at_trace_on
-				? take_excursion(&stride, element, end)
-				: NULL;
+		struct element *last = NULL;
 
-		if (comeback)
-			element = comeback;
-		else if (stride.out >= limit || !walk_note(&stride, walker, output, element))
+		if (consumer == TO_RECORDS || stride.out < limit)
+			last = take_note(&stride, walker, output, element, end);
+		if (!last && consumer != TO_NOBODY && walker->aarch64 &&
+		    !walker->pauses_at_trace_on)
+			last = take_excursion(&stride, element, end);
+		if (!last)
 			break;
+		element = last;
 	}
 	if (consumer == TO_COUNTERS) {
 		cache->tally->counters = stride.counters;

@@ -12,8 +12,7 @@ static void finish_pending(struct walker *walker, struct output *output)
 {
 	struct pending_branch *pending = &walker->pending;
 
-	if (pending->cycles)
-		emit_cycles(output, pending->cycles);
+	emit_cycles(output, pending->cycles);
 	if (pending->has_time)
 		emit_time(output, walker->time);
 	if (is_call(pending->record.kind))

@@ -94,7 +94,7 @@ static inline void emit_time(struct output *output, uint64_t time)
 
 static inline void emit_cycles(struct output *output, uint64_t cycles)
 {
-	if (output->show & CSTRACE_SHOW_CYCLES)
+	if (output->show & CSTRACE_SHOW_CYCLES && cycles)
 		emit(output, (struct cstrace_branch){.kind = CSTRACE_CYCLES, .to = cycles});
 }
 
