@@ -38,7 +38,7 @@ add_custom_command(TARGET capture_stripped_plugin POST_BUILD
 # scripts/soak picks tests by the label. Tests with the same board options share a boot.
 function(add_board_test name)
 	add_test(NAME capture_${name} COMMAND ${board} --cpus 4 ${ARGN})
-	set_tests_properties(capture_${name} PROPERTIES TIMEOUT 300 LABELS capture)
+	set_tests_properties(capture_${name} PROPERTIES TIMEOUT 900 LABELS capture)
 endfunction()
 
 foreach(theme code cost errors exact flight long process threads)

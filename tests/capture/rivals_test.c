@@ -121,7 +121,7 @@ static pid_t start_perf_record(int *stop_fd)
 	if (perf == 0) {
 		dup2(to_rival[0], STDIN_FILENO);
 		dup2(from_rival[1], STDOUT_FILENO);
-		if (seteuid(0) == 0)
+		if (seteuid(0) == 0 && setuid(ORDINARY_USER) == 0)
 			execlp("perf", "perf", "record", "-q", "-B", "-N", "--synth=no",
 			       "--no-bpf-event", "-e", "cs_etm//u", "--per-thread", "-o",
 			       "/dev/null", program, "--rival", NULL);
