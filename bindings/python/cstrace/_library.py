@@ -119,6 +119,25 @@ class Handle(c_void_p):
         raise TypeError("libcstrace's objects cannot be copied or pickled")
 
 
+_libc = ctypes.CDLL(None)
+_libc.malloc.restype, _libc.malloc.argtypes = c_void_p, [c_size_t]
+
+
+class Memory(Handle):
+    """Memory that has not been cleared."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(_libc.free)
+        self.value = _libc.malloc(unsigned(size))
+        if not self.value:
+            raise MemoryError
+
+    def as_array(self, array_type: Any) -> Any:
+        array = array_type.from_address(self.value)
+        array.keep_alive = self
+        return array
+
+
 def check(result: int) -> int:
     if result < 0:
         raise Error(-result, os.fsdecode(library().cstrace_error()))

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ctypes import byref, sizeof
 from typing import Any
 
-from ._library import Handle, LoadOptions, Name, check, encode, library, unsigned, writable_bytes
+from ._library import Handle, LoadOptions, Memory, Name, check, encode, library, unsigned, writable_bytes
 from ._records import RawLine, RawSymbol, Record, Show, SourceLine, Symbol
 
-BATCH_SIZE = 16384
+BATCH_SIZE = 32768
 
 
 class Trace:
@@ -48,22 +48,21 @@ class Trace:
             self._pass += 1
             return self._pass
 
-    def _read(self, started: int, records: "ctypes.Array[Record]") -> int:
+    def _read(self, started: int, size: int) -> "ctypes.Array[Record]":
+        # From malloc, since Python's clearing of new memory would add a fifth to the time.
+        memory = Memory(size * sizeof(Record))
         with self._locked() as handle:
             if started != self._pass:
                 raise RuntimeError("another pass over the trace began during this one")
-            return check(library().cstrace_read(handle, records, len(records)))
+            count = check(library().cstrace_read(handle, memory, size))
+        records: ctypes.Array[Record] = memory.as_array(Record * count)
+        return records if count > size // 2 else (Record * count).from_buffer_copy(records)
 
     def batches(self, size: int = BATCH_SIZE) -> Iterator["ctypes.Array[Record]"]:
-        """Yields new arrays of up to `size` records, which numpy.asarray() takes with no copy."""
+        """Yields new arrays of up to `size` records, which NumPy views with no copy."""
         started = self._start_pass()
-        records = (Record * size)()
-        while count := self._read(started, records):
-            if count < size // 2:
-                yield (Record * count).from_buffer_copy(records)
-            else:
-                yield records if count == size else (Record * count).from_buffer(records)
-                records = (Record * size)()
+        while batch := self._read(started, size):
+            yield batch
 
     def __iter__(self) -> Iterator[Record]:
         for batch in self.batches():

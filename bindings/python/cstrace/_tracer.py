@@ -123,8 +123,10 @@ class Tracer:
     def region(self) -> Region:
         return Region(self)
 
-    def call(self, function: "ctypes._CFuncPtr", argument: Any = None) -> Trace:
+    def call(self, function: Any, argument: Any = None) -> Trace:
         """Traces a ctypes function, with one pointer or integer, and none of the interpreter."""
+        if not hasattr(function, "restype"):
+            raise TypeError("call() takes a ctypes function; trace any other in a region()")
         address = ctypes.cast(function, c_void_p).value
         if not address:
             raise ValueError("the function is a null pointer")

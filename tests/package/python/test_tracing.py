@@ -46,6 +46,8 @@ def test_a_call_traces_none_of_the_interpreter(cstrace_tracer):
     trace = cstrace_tracer.call(native.repeat, 2)
     modules = {trace.symbol(record.from_).module for record in trace if record.is_branch}
     assert {module.rpartition("/")[2] for module in modules} == {"libnative.so"}
+    with pytest.raises(TypeError, match="ctypes function"):
+        cstrace_tracer.call("repeat", 2)
 
 
 def test_assertions_hold_or_raise(cstrace_tracer):

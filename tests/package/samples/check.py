@@ -14,6 +14,7 @@ from pathlib import Path
 
 PREFIX, SOURCE = map(Path, sys.argv[1:])
 HERE = Path(__file__).parent
+ARM64_COMPILER = "aarch64-linux-gnu-gcc"
 
 FENCED = re.compile(r"^ *```(\S*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 INDENTED = re.compile(r"(?<=\n\n)(?:    .*\n)+")
@@ -41,7 +42,7 @@ def run(*command, text=""):
     return result.stdout
 
 
-def compile_native(compiler, language, code, *options):
+def compile_sample(compiler, language, code, *options):
     """A whole program is linked too."""
     goal = ["-o", "sample", f"-L{os.environ['LD_LIBRARY_PATH']}", "-lcstrace", "-lcmocka"]
     if not re.search(r"^int main\(", code, re.MULTILINE):
@@ -66,7 +67,7 @@ def reader_functions(code):
 
 @functools.cache
 def preprocessed_context():
-    return run(os.environ["CC"], "-E", "-dD", *includes(), str(HERE / "context.h"))
+    return run(ARM64_COMPILER, "-E", "-dD", *includes(), str(HERE / "context.h"))
 
 
 def includes():
@@ -75,18 +76,18 @@ def includes():
 
 def check_c(code):
     if re.search(r"^int main\(", code, re.MULTILINE) and not reader_functions(code):
-        compile_native(os.environ["CC"], "c", code)
+        compile_sample(os.environ["CC"], "c", code)
         return
     declarations = "".join(f"int {name}();\n" for name in reader_functions(code))
     definitions = "".join(FILE_SCOPE.findall(code))
     statements = FILE_SCOPE.sub("", code)
     whole = f"{declarations}{definitions}int fragment(void) {{\n{statements}\nreturn 0;\n}}\n"
     options = ["-include", HERE / "context.h", "-fsyntax-only", *includes()]
-    compile_native(os.environ["CC"], "c", whole, *options)
+    compile_sample(ARM64_COMPILER, "c", whole, *options)
 
 
 def check_cpp(code):
-    compile_native(os.environ["CXX"], "c++", code, "-std=c++17")
+    compile_sample(os.environ["CXX"], "c++", code, "-std=c++17")
 
 
 def check_python(code):
