@@ -19,10 +19,6 @@ if(NOT cstrace_machine STREQUAL aarch64 AND NOT TARGET cstrace::cstrace)
 		message(FATAL_ERROR "Include CstraceTesting.cmake before project(), so that it can "
 			"choose the arm64 compiler")
 	endif()
-	execute_process(COMMAND "${cstrace_top}/board/cstrace-board-fetch" sysroot
-			libc6-dev libcmocka-dev libdw-dev libelf-dev libinih-dev libzstd-dev zlib1g-dev
-			${CSTRACE_BOARD_PACKAGES}
-		OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
 	set(CMAKE_TOOLCHAIN_FILE "${cstrace_top}/cmake/arm64.cmake" CACHE FILEPATH "")
 endif()
 

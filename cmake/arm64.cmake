@@ -23,6 +23,8 @@ set(CSTRACE_BOARD "${cstrace_board}"
 set(CMAKE_CROSSCOMPILING_EMULATOR "${CSTRACE_BOARD}")
 
 execute_process(COMMAND "${cstrace_top}/board/cstrace-board-fetch" sysroot
+                        libc6-dev libcmocka-dev libdw-dev libelf-dev libinih-dev libzstd-dev
+                        zlib1g-dev ${CSTRACE_BOARD_PACKAGES}
                 OUTPUT_VARIABLE CMAKE_SYSROOT OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

@@ -9,18 +9,19 @@ install(TARGETS cstrace EXPORT cstrace-shared
 install(TARGETS cstrace_static EXPORT cstrace-static
 	ARCHIVE COMPONENT development
 	INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS cstrace_afl cstrace_libfuzzer EXPORT cstrace-fuzzing ARCHIVE COMPONENT development)
 install(DIRECTORY include/ bindings/cpp/include/ TYPE INCLUDE COMPONENT development)
 install(TARGETS cstrace_command COMPONENT command)
 install(DIRECTORY docs/ TYPE DOC COMPONENT command)
 
-foreach(export cstrace-shared cstrace-static)
+foreach(export cstrace-shared cstrace-static cstrace-fuzzing)
 	install(EXPORT ${export} NAMESPACE cstrace:: DESTINATION ${package_folder}
 		COMPONENT development)
 endforeach()
 write_basic_package_version_file(cstrace-config-version.cmake
 	VERSION ${PROJECT_VERSION} COMPATIBILITY SameMajorVersion)
 install(FILES cmake/cstrace-config.cmake cmake/needs.cmake cmake/CstraceTesting.cmake
-	${PROJECT_BINARY_DIR}/cstrace-config-version.cmake
+	src/fuzzing/libfuzzer-runtime.cmake ${PROJECT_BINARY_DIR}/cstrace-config-version.cmake
 	DESTINATION ${package_folder} COMPONENT development)
 
 file(RELATIVE_PATH include_from_pkgconfig
@@ -43,6 +44,8 @@ endfunction()
 
 find_program(CSTRACE_LOWDOWN lowdown)
 if(CSTRACE_LOWDOWN)
+	cstrace_install_man_page(cstrace 1 docs/commands.md command
+		"decode, profile and export CoreSight traces")
 	cstrace_install_man_page(libcstrace 3 docs/api.md development
 		"trace the running program through Arm CoreSight")
 else()

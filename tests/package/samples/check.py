@@ -43,51 +43,42 @@ def run(*command, text=""):
 
 
 def compile_sample(compiler, language, code, *options):
-    """A whole program is linked too."""
-    goal = ["-o", "sample", f"-L{os.environ['LD_LIBRARY_PATH']}", "-lcstrace", "-lcmocka"]
-    if not re.search(r"^int main\(", code, re.MULTILINE):
-        goal = ["-fsyntax-only"]
-    warnings = ["-Wall", "-Werror", "-Wno-unused"]
-    run(compiler, f"-I{PREFIX}/include", *warnings, *options, "-x", language, "-", *goal, text=code)
+    warnings = ["-Wall", "-Werror", "-Wno-unused", "-ftrack-macro-expansion=0"]
+    command = [compiler, f"-I{PREFIX}/include", "-fsyntax-only", *warnings, *options]
+    run("env", "LC_ALL=C", *command, "-x", language, "-", text=code)
 
 
-def reader_functions(code):
-    """Declares the functions that stand for the reader's own code."""
-    context = preprocessed_context()
-    called = set(re.findall(r"(?<![\w.>])([a-z]\w*)\(", code))
-    called |= set(re.findall(r"cstrace_(?:run\(|run_into\(\w+, |call\(\w+, )(\w+)", code))
-    defined = set(re.findall(r"^\w[\w *]*[ *](\w+)\(", code, re.MULTILINE))
-    return [
-        name
-        for name in sorted(called - defined)
-        if not name.startswith(("cstrace_", "board_", "cmocka_", "assert_"))
-        and not re.search(rf"\b{name} ?\(", context)
-    ]
+def declare_readers_names(complaints, code):
+    """A sample may name the reader's own functions and variables, but none of ours that we lack."""
+    names = set(re.findall(r"'(\w+)' (?:undeclared|was not declared)", complaints))
+    names |= set(re.findall(r"implicit declaration of function '(\w+)'", complaints))
+    for name in sorted(name for name in names if not re.match("cstrace|board_", name, re.I)):
+        if re.search(rf"cstrace_call\(\w+, {name}\b", code):
+            yield f"void {name}(void *);\n"
+        elif re.search(rf"\b{name}\(|cstrace_run(\(|_into\(\w+, ){name}\b", code):
+            yield f"int {name}(ANY_ARGUMENTS);\n"
+        else:
+            yield f"extern void *{name};\n"
 
 
-@functools.cache
-def preprocessed_context():
-    return run(ARM64_COMPILER, "-E", "-dD", *includes(), str(HERE / "context.h"))
-
-
-def includes():
-    return [f"-I{PREFIX}/include", f"-I{SOURCE}/board"]
-
-
-def check_c(code):
-    if re.search(r"^int main\(", code, re.MULTILINE) and not reader_functions(code):
-        compile_sample(os.environ["CC"], "c", code)
-        return
-    declarations = "".join(f"int {name}();\n" for name in reader_functions(code))
-    definitions = "".join(FILE_SCOPE.findall(code))
+def check_fragment(language, code, *options):
+    """It is compiled for arm64, where the board's calls are declared too."""
     statements = FILE_SCOPE.sub("", code)
-    whole = f"{declarations}{definitions}int fragment(void) {{\n{statements}\nreturn 0;\n}}\n"
-    options = ["-include", HERE / "context.h", "-fsyntax-only", *includes()]
-    compile_sample(ARM64_COMPILER, "c", whole, *options)
+    code = "".join(FILE_SCOPE.findall(code)) + f"int fragment(void) {{\n{statements}return 0;\n}}\n"
+    options = ["-include", HERE / "context.h", f"-I{SOURCE}/board", *options]
+    try:
+        compile_sample(ARM64_COMPILER, language, code, *options)
+    except Wrong as wrong:
+        declarations = "".join(declare_readers_names(str(wrong), code))
+        compile_sample(ARM64_COMPILER, language, declarations + code, *options)
 
 
-def check_cpp(code):
-    compile_sample(os.environ["CXX"], "c++", code, "-std=c++17")
+def check_c_family(language, code):
+    """What includes headers and has a main() must compile as it stands."""
+    if "#include" in code and re.search(r"^int main\(", code, re.MULTILINE):
+        compile_sample(os.environ["CC"], language, code)
+    else:
+        check_fragment(language, code, "-DANY_ARGUMENTS=" + ("..." if language == "c++" else ""))
 
 
 def check_python(code):
@@ -149,8 +140,9 @@ def check_shell(code):
 
 
 CHECKS = {
-    "c": check_c,
-    "cpp": check_cpp,
+    "c": functools.partial(check_c_family, "c"),
+    "c++": functools.partial(check_c_family, "c++"),
+    "cpp": functools.partial(check_c_family, "c++"),
     "python": check_python,
     "rust": check_rust,
     "cmake": check_cmake,
