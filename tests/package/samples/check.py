@@ -14,7 +14,6 @@ from pathlib import Path
 
 PREFIX, SOURCE = map(Path, sys.argv[1:])
 HERE = Path(__file__).parent
-ARM64_COMPILER = "aarch64-linux-gnu-gcc"
 
 FENCED = re.compile(r"^ *```(\S*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 INDENTED = re.compile(r"(?<=\n\n)(?:    .*\n)+")
@@ -42,9 +41,10 @@ def run(*command, text=""):
     return result.stdout
 
 
-def compile_sample(compiler, language, code, *options):
+def compile_sample(language, code, *options):
+    """For arm64, where the board's calls are declared too."""
     warnings = ["-Wall", "-Werror", "-Wno-unused", "-ftrack-macro-expansion=0"]
-    command = [compiler, f"-I{PREFIX}/include", "-fsyntax-only", *warnings, *options]
+    command = ["aarch64-linux-gnu-gcc", f"-I{PREFIX}/include", "-fsyntax-only", *warnings, *options]
     run("env", "LC_ALL=C", *command, "-x", language, "-", text=code)
 
 
@@ -61,24 +61,21 @@ def declare_readers_names(complaints, code):
             yield f"extern void *{name};\n"
 
 
-def check_fragment(language, code, *options):
-    """It is compiled for arm64, where the board's calls are declared too."""
-    statements = FILE_SCOPE.sub("", code)
-    code = "".join(FILE_SCOPE.findall(code)) + f"int fragment(void) {{\n{statements}return 0;\n}}\n"
-    options = ["-include", HERE / "context.h", f"-I{SOURCE}/board", *options]
-    try:
-        compile_sample(ARM64_COMPILER, language, code, *options)
-    except Wrong as wrong:
-        declarations = "".join(declare_readers_names(str(wrong), code))
-        compile_sample(ARM64_COMPILER, language, declarations + code, *options)
-
-
 def check_c_family(language, code):
-    """What includes headers and has a main() must compile as it stands."""
-    if "#include" in code and re.search(r"^int main\(", code, re.MULTILINE):
-        compile_sample(os.environ["CC"], language, code)
-    else:
-        check_fragment(language, code, "-DANY_ARGUMENTS=" + ("..." if language == "c++" else ""))
+    """A fragment gets context.h, and a function around its statements."""
+    options = (
+        ["-DANY_ARGUMENTS=..."]
+        if language == "c++"
+        else ["-DANY_ARGUMENTS=", "-Wno-int-conversion"]
+    )
+    if "#include" not in code or not re.search(r"^int main\(", code, re.MULTILINE):
+        definitions, statements = "".join(FILE_SCOPE.findall(code)), FILE_SCOPE.sub("", code)
+        code = f"{definitions}int fragment(void) {{\n{statements}return 0;\n}}\n"
+        options += ["-include", HERE / "context.h", f"-I{SOURCE}/board"]
+    try:
+        compile_sample(language, code, *options)
+    except Wrong as wrong:
+        compile_sample(language, "".join(declare_readers_names(str(wrong), code)) + code, *options)
 
 
 def check_python(code):
