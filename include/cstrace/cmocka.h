@@ -89,6 +89,7 @@ struct cstrace_test_state {
 	bool skipped;
 };
 
+/* NOLINTNEXTLINE(misc-definitions-in-headers): weak, so that a program's files share one */
 __attribute__((weak)) struct cstrace_test_state cstrace_test_state;
 
 #define CSTRACE_CHECK(call) cstrace_test_check(call, __FILE__, __LINE__)
@@ -102,7 +103,7 @@ __attribute__((weak)) struct cstrace_test_state cstrace_test_state;
 
 #define CSTRACE_RUN(use_result, function, ...)                                                     \
 	__extension__({                                                                            \
-		__typeof__(&*(function)) volatile cstrace_opaque_ = (function);                    \
+		__typeof__(1 ? (function) : 0) volatile cstrace_opaque_ = (function);              \
 		struct cstrace_path *cstrace_path_ = NULL;                                         \
 		for (int cstrace_try_ = 0; !cstrace_path_; cstrace_try_++) {                       \
 			cstrace_cancel(CSTRACE_TRACER);                                            \

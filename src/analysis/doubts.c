@@ -41,11 +41,16 @@ int rule_out_excursions(const struct cstrace_path *path, const char *question)
 	return -ENODATA;
 }
 
-/* The compiler's run-time support has reserved names, and none of the program in it. */
 static bool is_own_code(const struct function *function)
 {
 	return function->key.module->image && !function->key.module->is_system &&
-	       function->role == CODE_ORDINARY && strncmp(function->name, "__", 2) != 0;
+	       function->role == CODE_ORDINARY;
+}
+
+/* The compiler's run-time support has reserved names, and none of the program in it. */
+static bool is_compiler_support(const struct function *function)
+{
+	return strncmp(linkage_name(function), "__", 2) == 0;
 }
 
 int require_debug_info(const struct cstrace_path *path, const struct function *function,
@@ -53,7 +58,8 @@ int require_debug_info(const struct cstrace_path *path, const struct function *f
 {
 	struct source_function functions[DEEPEST_INLINING];
 
-	if (!is_own_code(function) || is_waived_name(path, CSTRACE_ANY_INLINING) ||
+	if (!is_own_code(function) || is_compiler_support(function) ||
+	    is_waived_name(path, CSTRACE_ANY_INLINING) ||
 	    (function->symbol &&
 	     image_functions_at(function->key.module->image, function->key.offset, functions)))
 		return 0;

@@ -5,6 +5,7 @@
 #include "image/names.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -31,7 +32,7 @@ int cstrace_expect_instructions_at_most(struct cstrace_path *path, uint64_t limi
 
 /* A line if `line` is not 0, and otherwise an offset in a function. */
 struct branch_name {
-	char *text; /* the file or the function */
+	char text[PATH_MAX]; /* the file or the function */
 	unsigned long line, offset;
 	struct named function;
 };
@@ -48,9 +49,7 @@ static int parse_branch(struct branch_name *branch, struct cstrace_path *path, c
 	if (!mark || *rest || (!is_offset && !number))
 		return fail(EINVAL, "\"%s\" names no branch; write FILE:LINE or FUNCTION+0xOFFSET",
 			    written ? written : "");
-	branch->text = strndup(written, mark - written);
-	if (!branch->text)
-		return fail_no_memory();
+	snprintf(branch->text, sizeof branch->text, "%.*s", (int)(mark - written), written);
 	*(is_offset ? &branch->offset : &branch->line) = number;
 	return is_offset ? named_init(&branch->function, path, branch->text) : 0;
 }
@@ -117,7 +116,6 @@ static int expect_branch(struct cstrace_path *path, const char *written, bool ta
 	if (result == 0)
 		result = check_branch(path, &branch, written, taken);
 	named_deinit(&branch.function);
-	free(branch.text);
 	return result;
 }
 
@@ -277,7 +275,9 @@ int cstrace_expect_same_path(struct cstrace_path *first, struct cstrace_path *se
 	struct cstrace_path *both[] = {first, second};
 	int result = 0;
 
-	if (first && second && first->trace == second->trace)
+	if (!first || !second)
+		return walk_begin(NULL, NULL, NULL);
+	if (first->trace == second->trace)
 		return fail(EINVAL, "both paths are of one trace; trace each call by itself");
 	for (size_t i = 0; result == 0 && i < COUNT_OF(both); i++)
 		if ((result = walk_begin(both[i], NULL, NULL)) == 0)

@@ -44,13 +44,13 @@ static bool is_waived_frame(const struct cstrace_path *path, const struct frame 
 	return false;
 }
 
-/* A callback from a system library is the program's own business, as is code that a filter names.
- */
+/* A signal handler or a callback from a system library is the program's own business, as is code
+ * that a filter names. */
 static bool inherits_hiding(const struct frame *frame)
 {
 	const struct frame *caller = frame - 1;
 
-	if (frame->is_reentry || !caller->function)
+	if (frame->is_reentry || (frame->is_exception && !frame->is_tail) || !caller->function)
 		return false;
 	return caller->is_linkage ||
 	       (caller->is_hidden && (!caller->function->key.module->is_system ||
@@ -74,6 +74,7 @@ static void enter_call(struct cstrace_path *path, const struct frame *frame)
 
 	path->walk.scope = IN_CALL;
 	path->walk.call_depth = frame->is_reentry ? 0 : path->flow.thread->depth;
+	path->walk.call_return = frame->return_address;
 	if (current_record(&path->walk)->to == path->entry)
 		return;
 
@@ -156,7 +157,7 @@ static void end_record(struct cstrace_path *path)
 	bool is_first = record->kind == CSTRACE_ENTER && !path->flow.thread->depth;
 
 	flow_end_record(&path->flow, walk->slot);
-	if (walk->scope == IN_CALL && path->flow.thread->depth < walk->call_depth)
+	if (walk->call_return && record->to == walk->call_return)
 		walk->scope = AFTER_CALL;
 	if (is_first && !path->entry && walk->edge->reaches_entry &&
 	    program_filter(current_program(path))->count)

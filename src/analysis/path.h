@@ -41,7 +41,10 @@ struct walk {
 	const struct edge *edge; /* the same slot's, or NULL once it has ended */
 
 	enum call_scope scope;
-	size_t call_depth; /* of the called function's frame; 0 if its caller is not traced */
+	/* The called function's frame and return address; 0 if its caller is not traced. Only the
+	 * address ends the call, since a switch of stacks loses the frame. */
+	size_t call_depth;
+	uint64_t call_return;
 
 	bool may_be_outside; /* whether `outside` is an excursion is for the next record to say */
 	struct excursion outside;

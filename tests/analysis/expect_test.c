@@ -60,6 +60,10 @@ static void the_path_is_the_call_alone(void **state)
 	cstrace_assert_never_called(path, "recurses");
 	cstrace_assert_called_times(path, "branches", 1);
 	cstrace_assert_within(path, "branches");
+
+	path = cstrace_run(by_coroutine);
+	cstrace_assert_called_times(path, "store", 1);
+	cstrace_assert_called_times(path, "leaf", 1);
 }
 
 static void order(void **state)

@@ -11,23 +11,29 @@ enum {
 	REGIONS = 3,
 };
 
-static struct cstrace *tracer;
+static struct cstrace *tracer, *plain_tracer;
 static struct cstrace_profile *profile;
 
+/* Tests without options share a tracer, and so its symbols, which are slow to read on the board. */
 static int open_profile(void **state)
 {
 	const struct cstrace_options *options = *state;
 
-	assert_ok(cstrace_open(&tracer, options));
+	if (!plain_tracer)
+		assert_ok(cstrace_open(&plain_tracer, NULL));
+	tracer = plain_tracer;
+	if (options)
+		assert_ok(cstrace_open(&tracer, options));
+	cstrace_clear_filters(tracer);
 	assert_ok(cstrace_profile_new(&profile));
 	return 0;
 }
 
 static int close_profile(void **state)
 {
-	(void)state;
 	cstrace_profile_free(profile);
-	cstrace_close(tracer);
+	if (*state)
+		cstrace_close(tracer);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 
 #if __has_attribute(noipa)
 #define KEPT __attribute__((noipa))
@@ -217,6 +218,29 @@ KEPT void by_callback(void)
 	int keys[] = {3, 1, 2, 5, 4};
 
 	qsort(keys, sizeof keys / sizeof *keys, sizeof *keys, compares);
+	leaf();
+	WORK();
+}
+
+static ucontext_t resumer, coroutine;
+
+KEPT static void yields(void)
+{
+	swapcontext(&coroutine, &resumer);
+	store();
+	WORK();
+}
+
+KEPT void by_coroutine(void)
+{
+	static char stack[1 << 16];
+
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+	coroutine.uc_link = &resumer;
+	makecontext(&coroutine, yields, 0);
+	swapcontext(&resumer, &coroutine);
+	swapcontext(&resumer, &coroutine);
 	leaf();
 	WORK();
 }

@@ -43,6 +43,7 @@ void by_signal(void);
 void by_siglongjmp(void);
 void by_exception(void);
 void by_callback(void);
+void by_coroutine(void);
 
 /* Two functions that tail-call each other `times` times. */
 void ping(int times);
