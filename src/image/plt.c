@@ -8,7 +8,7 @@
 
 enum {
 	WORD = 4,
-	LONGEST_LOAD = 4, /* words */
+	LONGEST_LOAD = 5, /* words */
 };
 
 struct slot {
@@ -113,14 +113,16 @@ static uint32_t a32_immediate(uint32_t instruction)
 	return value >> rotation | value << (-rotation & 31);
 }
 
-/* The slot that `add ip, pc, A; add ip, ip, B; ...; ldr pc, [ip, C]!` loads, or 0. */
+/* The slot that `[bx pc;] add ip, pc, A; add ip, ip, B; ...; ldr pc, [ip, C]!` loads, or 0. Thumb
+ * code enters at the first of those. */
 static uint64_t a32_slot(const uint32_t *code, uint64_t address)
 {
-	const uint32_t add_ip_pc = 0xe28fc, add_ip_ip = 0xe28cc, ldr_pc_ip = 0xe5bcf;
-	uint32_t slot = address + 2 * WORD + a32_immediate(code[0]);
-	size_t at = 1;
+	const uint32_t bx_pc = 0x4778, add_ip_pc = 0xe28fc, add_ip_ip = 0xe28cc,
+		       ldr_pc_ip = 0xe5bcf;
+	size_t at = bits(code[0], 15, 0) == bx_pc;
+	uint32_t slot = address + (at + 2) * WORD + a32_immediate(code[at]);
 
-	if (bits(code[0], 31, 12) != add_ip_pc)
+	if (bits(code[at++], 31, 12) != add_ip_pc)
 		return 0;
 	while (at < LONGEST_LOAD - 1 && bits(code[at], 31, 12) == add_ip_ip)
 		slot += a32_immediate(code[at++]);
