@@ -70,8 +70,11 @@ static int map_vmlinux(struct binaries *binaries, const struct binary *binary,
 	if (error)
 		return error;
 	binaries->kernel_mapped = true;
-	if (image_problem(mapping.image))
+	if (image_problem(mapping.image)) {
+		/* simpleperf, and perf if it may not know better, give the kernel every address. */
+		mapping.range.start = mapping.range.start ?: UINT64_C(1) << 63;
 		return file_map(binaries->file, space, mapping);
+	}
 
 	/* The offset is the symbol's address, or 0 if kptr_restrict hid that. */
 	uint64_t link_address = link_address_of(mapping.image, binary->name + strlen(KERNEL_NAME));

@@ -6,8 +6,9 @@
 
 enum {
 	MOST_CPUS = 4096,
-	PTM_MAJOR_VERSION = 3, /* ETMIDR bits 11:8 */
-	VIRTUAL_COUNTER = 1,   /* the source of timestamps that perf's clock has too */
+	ETMV4_ARCHITECTURE = 0x4a13, /* TRCDEVARCH bits 15:0 */
+	PTM_MAJOR_VERSION = 3,	     /* ETMIDR bits 11:8 */
+	VIRTUAL_COUNTER = 1,	     /* the source of timestamps that perf's clock has too */
 };
 
 static int fail_other_hardware(uint32_t type)
@@ -52,6 +53,9 @@ static bool read_etmv4(struct traced_cpu *cpu, struct bytes words, bool is_ete)
 				      .trcidr2 = given.trcidr2,
 				      .trcidr8 = given.trcidr8,
 				      .trcdevarch = is_ete ? bytes_word(words, sizeof given) : 0};
+	/* simpleperf takes any unit that has a TRCDEVARCH for an ETE. */
+	if (bits(cpu->unit.trcdevarch, 15, 0) == ETMV4_ARCHITECTURE)
+		cpu->unit.protocol = CSTRACE_ETMV4;
 	cpu->counts_perf_time = bytes_word(words, source_at) == VIRTUAL_COUNTER;
 	return whole;
 }

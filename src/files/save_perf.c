@@ -117,6 +117,8 @@ static bool needs_new_frames(const struct chunk *chunk)
 
 	if (!chunk->formatted)
 		return fits_frames(chunk->unit);
+	if (chunk->size % FRAME_SIZE)
+		return false; /* new frames would hide that the last is cut */
 	frames_census(chunk->bytes, chunk->size, bytes_by_id);
 	for (int id = 1; id < FIRST_RESERVED_ID; id++)
 		ids += bytes_by_id[id] != 0;

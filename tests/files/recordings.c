@@ -33,6 +33,10 @@ static void has_simpleperf_records(struct perf_writer *writer)
 	/* Its size is 0x10010, of which `misc` holds the top half. */
 	struct perf_event_header header = {.type = 32769, .misc = 1, .size = 0x10};
 
+	uint64_t everywhere[] = {UINT32_MAX, 0, UINT64_MAX, 0};
+
+	perf_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, everywhere,
+		    COUNT_OF(everywhere), "[kernel.kallsyms]");
 	put_bytes(&writer->records, &header, sizeof header);
 	for (size_t i = sizeof header; i < 0x10010; i++)
 		put_byte(&writer->records, 0);
@@ -256,7 +260,10 @@ const struct known_recording known_recordings[] = {
 	 migrates,
 	 MIGRATED,
 	 {PER_CPU, .pipe = true, .compression = PERF_Z_ALIGNED}},
-	{"simpleperf", has_simpleperf_records, MIGRATED, {.version = 1, .per_cpu = true}},
+	{"simpleperf",
+	 has_simpleperf_records,
+	 MIGRATED,
+	 {.version = 1, .traces_kernel = true, .per_cpu = true}},
 	{"simpleperf_compressed",
 	 migrates,
 	 MIGRATED,

@@ -6,6 +6,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char path[PATH_MAX];
 
 	write_file(in_workshop("perf.data", path), data, size);
-	check_loading("perf.data");
+	check_loading("perf.data", size);
 	return 0;
 }

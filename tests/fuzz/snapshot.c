@@ -14,6 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		write_file(in_workshop(snapshot_files[i], path), length ? data + at : NULL, length);
 		at = MIN(size, at + length + sizeof separator);
 	}
-	check_loading("snapshot");
+	check_loading("snapshot", size);
 	return 0;
 }
