@@ -109,6 +109,18 @@ static bool fits_frames(const struct cstrace_unit *unit)
 	return unit->trace_id && unit->trace_id < FIRST_RESERVED_ID;
 }
 
+/* New frames would hide that loss. */
+static bool ends_within_frame(const struct chunk *chunk)
+{
+	uint8_t bytes[DEFRAMED_SIZE];
+	struct deframer deframer;
+
+	deframer_start(&deframer, chunk->unit->trace_id);
+	for (const uint8_t *input = chunk->bytes; input < chunk->bytes + chunk->size;)
+		deframe(&deframer, &input, chunk->bytes + chunk->size, bytes, bytes + sizeof bytes);
+	return deframer.partial_size;
+}
+
 /* perf takes raw bytes from only one unit, and gives all of a buffer's frames to one thread. */
 static bool needs_new_frames(const struct chunk *chunk)
 {
@@ -117,12 +129,11 @@ static bool needs_new_frames(const struct chunk *chunk)
 
 	if (!chunk->formatted)
 		return fits_frames(chunk->unit);
-	if (chunk->size % FRAME_SIZE)
-		return false; /* new frames would hide that the last is cut */
 	frames_census(chunk->bytes, chunk->size, bytes_by_id);
 	for (int id = 1; id < FIRST_RESERVED_ID; id++)
 		ids += bytes_by_id[id] != 0;
-	return ids > 1 && bytes_by_id[chunk->unit->trace_id % TRACE_IDS];
+	return ids > 1 && bytes_by_id[chunk->unit->trace_id % TRACE_IDS] &&
+	       !ends_within_frame(chunk);
 }
 
 static void write_own_frames(struct spool *out, struct saver_lane *lane)
