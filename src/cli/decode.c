@@ -75,7 +75,7 @@ static const char help[] =
 	"Examples:\n"
 	"  cstrace decode perf.data | less\n"
 	"  cstrace decode --symfs board-root --lines --symbol parse perf.data\n"
-	"  perf record -e cs_etm//u -o - -- ls >ls.data; cstrace decode -f json ls.data\n"
+	"  perf record -e cs_etm//u -o - ls | cstrace decode --format=json -\n"
 	"  cstrace decode --format=summary snapshot/\n"
 	"  cstrace decode --sysfs devices/ --kernel vmlinux /dev/tmc_etr0\n\n"
 	"Exit status: 0 if the trace is whole; 1 if it has gaps, whose causes go to standard "
@@ -258,7 +258,7 @@ int decode_command(int argc, char **argv)
 	static const struct argp_child children[] = {{.argp = &input_argp}, {0}};
 	static const struct argp argp = {options, parse_option, "INPUT", help,
 					 .children = children};
-	struct request request = {.format = formats};
+	static struct request request = {.format = formats};
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 

@@ -40,6 +40,8 @@ static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct ch
 	struct file *file = file_of(trace);
 	struct lane *lane = &file->lanes[lane_number];
 
+	file->bytes_read += lane->bytes_out;
+	lane->bytes_out = 0;
 	while (lane->next == lane->chunks.count) {
 		if (!file->format.list_more)
 			return 0;
@@ -52,7 +54,7 @@ static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct ch
 			return more;
 	}
 	give_part(lane, chunk);
-	file->bytes_given += chunk->size;
+	lane->bytes_out = chunk->size;
 	return 1;
 }
 
@@ -61,11 +63,11 @@ static int rewind_lanes(struct cstrace_trace *trace)
 	struct file *file = file_of(trace);
 
 	for (struct lane *lane = file->lanes; lane < file->lanes + trace->lanes; lane++) {
-		lane->next = lane->bytes_given = 0;
+		lane->next = lane->bytes_given = lane->bytes_out = 0;
 		if (file->format.restart)
 			lane->chunks.count = 0;
 	}
-	file->bytes_given = 0;
+	file->bytes_read = 0;
 	if (file->format.restart) {
 		file->bytes_listed = file->chunks_held = 0;
 		file->format.restart(file);
@@ -262,5 +264,5 @@ double cstrace_progress(const struct cstrace_trace *trace)
 	const struct file *file = file_of(trace);
 	uint64_t total = file->bytes_listed + file->bytes_unlisted;
 
-	return total ? (double)file->bytes_given / (double)total : 1;
+	return total ? (double)file->bytes_read / (double)total : 1;
 }

@@ -29,6 +29,7 @@ struct lane {
 	LIST(struct listed_chunk) chunks;
 	size_t next;
 	size_t bytes_given; /* of the next chunk, if that is given in parts */
+	size_t bytes_out;   /* with the reader now */
 
 	/* The reader may still be in one chunk when it asks for the next. */
 	struct listed_chunk latest[2];
@@ -60,7 +61,7 @@ struct file {
 
 	struct lane *lanes;
 	size_t busy_lane, chunks_held;
-	uint64_t bytes_unlisted, bytes_listed, bytes_given;
+	uint64_t bytes_unlisted, bytes_listed, bytes_read;
 
 	struct space *given_code; /* lies over every other space */
 	size_t mappings_made;
