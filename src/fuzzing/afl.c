@@ -115,12 +115,16 @@ static void *attach(const char *variable, size_t *size)
 }
 
 /* The tools discard their target's output, and would only say that the handshake failed. */
-static void die_to_fuzzer(void)
+static void report_to_fuzzer(void)
 {
-	static char path[PATH_MAX];
+	char path[PATH_MAX];
 
 	snprintf(path, sizeof path, "/proc/%d/fd/%d", getppid(), STDERR_FILENO);
-	cstrace_fuzz_die_to(path);
+
+	int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	if (fd >= 0)
+		cstrace_fuzz_report_to(fd);
 }
 
 static void *open_runner(void *unused)
@@ -142,7 +146,6 @@ static void open_on_passing_thread(void)
 
 static void serve(void)
 {
-	static bool lacks_coverage;
 	struct afl_job job = {
 		.runner = &runner,
 		.run_input = run_served_input,
@@ -156,7 +159,7 @@ static void serve(void)
 	cstrace_afl_serve(&job);
 
 	/* The tool wants one input run, and no fork server. */
-	cstrace_afl_catch_deaths(&runner, &lacks_coverage);
+	cstrace_afl_catch_deaths(&runner);
 	run_file(input_path);
 }
 
@@ -172,8 +175,8 @@ static void replay(const char *path)
 
 int main(int argc, char **argv)
 {
-	if (getenv(MAP_VARIABLE))
-		die_to_fuzzer();
+	if (getenv(MAP_VARIABLE) && !getenv("AFL_DEBUG_CHILD"))
+		report_to_fuzzer();
 	if (LLVMFuzzerInitialize)
 		LLVMFuzzerInitialize(&argc, &argv);
 	runner.counter_count = cstrace_fuzz_counter_count();

@@ -12,9 +12,8 @@ enum {
 	DELIVERY_SECONDS = 2
 };
 
-/* Makes a crash or exit within the harness, which the calling thread runs, fill the counters.
- * `*lacks_coverage` is left true if that was tried and did not give all of it. */
-void cstrace_afl_catch_deaths(struct runner *runner, volatile bool *lacks_coverage);
+/* Makes a crash or exit within the harness, which the calling thread runs, fill the counters. */
+void cstrace_afl_catch_deaths(struct runner *runner);
 
 /* What the fork server has its workers do. */
 struct afl_job {

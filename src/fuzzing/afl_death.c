@@ -21,7 +21,6 @@ static const int deadly_signals[] = {SIGSEGV, SIGBUS,  SIGILL, SIGFPE,
 
 static struct {
 	struct runner *runner;
-	volatile bool *lacks_coverage;
 	pid_t process, harness_thread;
 	struct cstrace_trace *trace;
 	sem_t ended, counted;
@@ -32,9 +31,10 @@ static void *count_last_trace(void *unused)
 	while (sem_wait(&death.ended) != 0)
 		continue;
 
-	int error = cstrace_fuzz_count(death.runner, death.trace);
+	int error =
+		cstrace_coverage(death.trace, death.runner->counters, death.runner->counter_count);
 
-	*death.lacks_coverage = error && error != -ENODATA;
+	death.runner->tally->death_lacks_coverage = error && error != -ENODATA;
 	sem_post(&death.counted);
 	return unused;
 }
@@ -52,7 +52,7 @@ static void deliver(void)
 	if (!is_running_harness() || gettid() != death.harness_thread)
 		return;
 	death.runner->is_in_harness = false;
-	*death.lacks_coverage = true;
+	death.runner->tally->death_lacks_coverage = true;
 	if (cstrace_end_in_handler(death.runner->tracer, &death.trace) != 0)
 		return;
 	sem_post(&death.ended);
@@ -112,12 +112,11 @@ static void install_handlers(void)
 			sigaction(deadly_signals[i], &action, NULL);
 }
 
-void cstrace_afl_catch_deaths(struct runner *runner, volatile bool *lacks_coverage)
+void cstrace_afl_catch_deaths(struct runner *runner)
 {
 	if (!runner->tracer)
 		return;
 	death.runner = runner;
-	death.lacks_coverage = lacks_coverage;
 	death.process = getpid();
 	death.harness_thread = gettid();
 	start_counting_thread();

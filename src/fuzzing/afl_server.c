@@ -10,7 +10,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -27,6 +26,7 @@
 enum {
 	REQUEST_FD = 198,
 	REPLY_FD = 199,
+	WARM_UP_MS = 30 * 1000,
 	GRACE_MS = (DELIVERY_SECONDS + 1) * 1000,
 };
 
@@ -38,8 +38,8 @@ struct child {
 struct server {
 	const struct afl_job *job;
 	struct child stand_in, worker;
-	int worker_socket; /* takes a byte to start an input, and gives one when it is done */
-	volatile bool *lacks_coverage; /* shared with the worker */
+	int worker_socket; /* gives a byte when the worker is ready for an input, and takes one */
+	bool warms_up;
 };
 
 static bool receive(int fd, void *bytes, ssize_t size)
@@ -103,30 +103,18 @@ static _Noreturn void work(const struct server *server, int socket)
 	char byte;
 
 	/* What the target sets up on its first call would make one input's coverage differ. */
-	if (job->inputs_per_process > 1)
+	if (server->warms_up)
 		LLVMFuzzerTestOneInput((const uint8_t *)"", 0);
-	cstrace_afl_catch_deaths(job->runner, server->lacks_coverage);
-	for (size_t done = 0; receive(socket, &byte, 1);) {
-		job->run_input();
-		if (++done == job->inputs_per_process)
-			break;
+	if (job->runner->tracer && cstrace_prepare(job->runner->tracer) != 0)
+		cstrace_fuzz_die("%s", cstrace_error());
+	cstrace_afl_catch_deaths(job->runner);
+	for (size_t i = 0; i < job->inputs_per_process; i++) {
 		nudge(socket);
+		if (!receive(socket, &byte, 1))
+			break;
+		job->run_input();
 	}
 	_exit(EXIT_SUCCESS);
-}
-
-static void start_worker(struct server *server)
-{
-	int sockets[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-		cstrace_fuzz_die("cannot make a socket pair: %m");
-	if (start_child(&server->worker)) {
-		close(sockets[0]);
-		work(server, sockets[1]);
-	}
-	close(sockets[1]);
-	server->worker_socket = sockets[0];
 }
 
 static int end_worker(struct server *server)
@@ -140,12 +128,46 @@ static int end_worker(struct server *server)
 	return status;
 }
 
+static bool is_readable(int fd, int wait_ms)
+{
+	struct pollfd event = {.fd = fd, .events = POLLIN};
+
+	return TEMP_FAILURE_RETRY(poll(&event, 1, wait_ms)) > 0;
+}
+
+static bool start_worker(struct server *server)
+{
+	int sockets[2];
+	char byte;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+		cstrace_fuzz_die("cannot make a socket pair: %m");
+	if (start_child(&server->worker)) {
+		close(sockets[0]);
+		work(server, sockets[1]);
+	}
+	close(sockets[1]);
+	server->worker_socket = sockets[0];
+	return is_readable(sockets[0], WARM_UP_MS) && receive(sockets[0], &byte, 1);
+}
+
+/* AFL++ makes no empty inputs, so a harness need not survive one. */
+static void ready_worker(struct server *server)
+{
+	while (!server->worker.pid && !start_worker(server)) {
+		int status = end_worker(server);
+
+		if (!server->warms_up)
+			cstrace_fuzz_die(
+				"a new process ended before its first input, with wait status %#x",
+				status);
+		server->warms_up = false;
+	}
+}
+
 /* Returns the worker's wait status. */
 static int run_in_worker(struct server *server)
 {
-	if (!server->worker.pid)
-		start_worker(server);
-
 	enum {
 		DEATH,
 		DONE,
@@ -159,20 +181,15 @@ static int run_in_worker(struct server *server)
 	};
 	char byte;
 
-	*server->lacks_coverage = false;
+	server->job->runner->tally->death_lacks_coverage = false;
 	nudge(server->worker_socket);
 	TEMP_FAILURE_RETRY(poll(events, EVENT_COUNT, -1));
 	if (events[DONE].revents && receive(server->worker_socket, &byte, 1))
 		return STATUS_ALIVE;
 	if (events[OUT_OF_TIME].revents)
 		tgkill(server->worker.pid, server->worker.pid, SIGNAL_OUT_OF_TIME);
-	TEMP_FAILURE_RETRY(poll(&events[DEATH], 1, GRACE_MS));
+	is_readable(server->worker.pidfd, GRACE_MS);
 	return end_worker(server);
-}
-
-static bool is_out_of_time(const struct server *server)
-{
-	return poll(&(struct pollfd){.fd = server->stand_in.pidfd, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* A worker that dies with a gap in its trace cannot run the input again, so a new one does. */
@@ -181,8 +198,10 @@ static int run_input(struct server *server)
 	const struct runner *runner = server->job->runner;
 	int status = run_in_worker(server);
 
-	for (int i = 1; i < MOST_ATTEMPTS && *server->lacks_coverage && !is_out_of_time(server);
-	     i++) {
+	for (int i = 1; i < MOST_ATTEMPTS && runner->tally->death_lacks_coverage; i++) {
+		ready_worker(server);
+		if (is_readable(server->stand_in.pidfd, 0))
+			break; /* out of time */
 		memset(runner->counters, 0, runner->counter_count);
 		run_in_worker(server);
 	}
@@ -201,20 +220,20 @@ static bool greet(const struct afl_job *job)
 
 void cstrace_afl_serve(const struct afl_job *job)
 {
-	struct server server = {.job = job, .worker_socket = -1};
+	struct server server = {
+		.job = job, .worker_socket = -1, .warms_up = job->inputs_per_process > 1};
 
 	if (!greet(job))
 		return;
-	server.lacks_coverage =
-		mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (server.lacks_coverage == MAP_FAILED)
-		cstrace_fuzz_die("cannot map shared memory: %m");
-
 	for (uint32_t timed_out; receive(REQUEST_FD, &timed_out, sizeof timed_out);) {
 		if (server.stand_in.pid && timed_out)
 			end_child(&server.stand_in);
 		if (!server.stand_in.pid)
 			start_stand_in(&server);
+
+		/* The fuzzer's clock starts at the first reply, so setting up is not held against
+		 * an input. */
+		ready_worker(&server);
 		if (!reply(server.stand_in.pid) || !reply(run_input(&server)))
 			break;
 	}

@@ -6,25 +6,29 @@
 
 int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*test)(const uint8_t *data, size_t size));
 void __sanitizer_cov_8bit_counters_init(uint8_t *start, uint8_t *end);
-void __sanitizer_cov_pcs_init(const uintptr_t *start, const uintptr_t *end);
+void __sanitizer_cov_pcs_init(const void *start, const void *end);
 
 static struct runner runner;
 static struct sigaction libfuzzer_alarm;
 
 /* libFuzzer wants an address and flags for each counter, or it reports no `cov:` figure. */
+static struct place {
+	uintptr_t address, flags;
+} * places;
+
 static void register_counters(void)
 {
 	size_t count = cstrace_fuzz_counter_count();
-	uintptr_t(*places)[2] = calloc(count, sizeof *places);
 
+	places = calloc(count, sizeof *places);
 	runner.counters = calloc(count, 1);
 	runner.counter_count = count;
 	if (!places || !runner.counters)
 		cstrace_fuzz_die("out of memory for %zu counters", count);
 	for (size_t i = 0; i < count; i++)
-		places[i][0] = (uintptr_t)&runner.counters[i];
+		places[i].address = (uintptr_t)&runner.counters[i];
 	__sanitizer_cov_8bit_counters_init(runner.counters, runner.counters + count);
-	__sanitizer_cov_pcs_init(places[0], places[count]);
+	__sanitizer_cov_pcs_init(places, places + count);
 }
 
 static void on_alarm(int number, siginfo_t *info, void *context)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* An input that hangs must not look like one that uses too much memory. */
 #define TRACE_LIMIT ((size_t)256 << 20)
@@ -25,6 +26,10 @@ void cstrace_fuzz_open(struct runner *runner)
 {
 	struct cstrace_options options = {.size = sizeof options, .trace_limit = TRACE_LIMIT};
 
+	runner->tally = mmap(NULL, sizeof *runner->tally, PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (runner->tally == MAP_FAILED)
+		cstrace_fuzz_die("cannot map shared memory: %m");
 	if (!cstrace_fuzz_wants_coverage())
 		return;
 	if (cstrace_open(&runner->tracer, &options) != 0)
@@ -45,11 +50,6 @@ static void call_harness(void *argument)
 	call->runner->is_in_harness = false;
 }
 
-int cstrace_fuzz_count(struct runner *runner, struct cstrace_trace *trace)
-{
-	return cstrace_coverage(trace, runner->counters, runner->counter_count);
-}
-
 /* Returns 0, -EIO for a gap or -ENODATA. */
 static int attempt(struct runner *runner, struct call *call)
 {
@@ -61,7 +61,7 @@ static int attempt(struct runner *runner, struct call *call)
 		cstrace_fuzz_warn("still waiting: %s", cstrace_error());
 	if (error)
 		cstrace_fuzz_die("%s", cstrace_error());
-	error = cstrace_fuzz_count(runner, trace);
+	error = cstrace_coverage(trace, runner->counters, runner->counter_count);
 	if (error && error != -EIO && error != -ENODATA)
 		cstrace_fuzz_die("%s", cstrace_error());
 	cstrace_trace_free(trace);
@@ -73,16 +73,16 @@ static bool is_power_of_two(uint64_t number)
 	return (number & (number - 1)) == 0;
 }
 
-static void tell_of_trouble(struct runner *runner, int error)
+static void tell_of_trouble(struct tally *tally, int error)
 {
-	runner->input_count++;
-	if (error == -EIO && is_power_of_two(++runner->gap_count))
+	tally->inputs++;
+	if (error == -EIO && is_power_of_two(++tally->inputs_with_gaps))
 		cstrace_fuzz_warn("%" PRIu64 " of %" PRIu64 " inputs had a gap in each of %d runs, "
 				  "and lack some coverage; %s",
-				  runner->gap_count, runner->input_count, MOST_ATTEMPTS,
+				  tally->inputs_with_gaps, tally->inputs, MOST_ATTEMPTS,
 				  cstrace_error());
-	if (error == -ENODATA && ++runner->missed_count == INPUTS_BEFORE_DOUBT &&
-	    runner->input_count == INPUTS_BEFORE_DOUBT)
+	if (error == -ENODATA && ++tally->inputs_outside_filters == INPUTS_BEFORE_DOUBT &&
+	    tally->inputs == INPUTS_BEFORE_DOUBT)
 		cstrace_fuzz_warn("none of %d inputs has reached the covered code on the harness's "
 				  "thread; check " MODULES_VARIABLE,
 				  INPUTS_BEFORE_DOUBT);
@@ -103,6 +103,6 @@ int cstrace_fuzz_run(struct runner *runner, const uint8_t *data, size_t size)
 		memset(runner->counters + 1, 0, runner->counter_count - 1);
 		error = attempt(runner, &call);
 	}
-	tell_of_trouble(runner, error);
+	tell_of_trouble(runner->tally, error);
 	return call.result;
 }

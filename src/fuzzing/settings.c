@@ -2,8 +2,6 @@
 #include "settings.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <link.h>
 #include <stdarg.h>
@@ -25,14 +23,14 @@ static const char *const runtime_modules[] = {
 	"libdl.*",    "librt.*",      "libpthread*",  "libgcc_s.*",  "libstdc++.*", "libc++*",
 	"libatomic*", "lib*san.so*",  "libclang_rt*", "libunwind.*", "libcstrace.*"};
 
-static const char *death_notice_path;
+static int report_fd = STDERR_FILENO;
 
-static void say(int fd, const char *format, va_list arguments)
+static void say(const char *format, va_list arguments)
 {
 	char message[MESSAGE_SIZE];
 
 	vsnprintf(message, sizeof message, format, arguments);
-	dprintf(fd, "cstrace: %s\n", message);
+	dprintf(report_fd, "cstrace: %s\n", message);
 }
 
 void cstrace_fuzz_warn(const char *format, ...)
@@ -40,28 +38,23 @@ void cstrace_fuzz_warn(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	say(STDERR_FILENO, format, arguments);
+	say(format, arguments);
 	va_end(arguments);
 }
 
 void cstrace_fuzz_die(const char *format, ...)
 {
-	int cause = errno;
-	int fd = death_notice_path
-			 ? open(death_notice_path, O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK)
-			 : -1;
 	va_list arguments;
 
-	errno = cause;
 	va_start(arguments, format);
-	say(fd < 0 ? STDERR_FILENO : fd, format, arguments);
+	say(format, arguments);
 	va_end(arguments);
 	_exit(ADAPTER_FAILED);
 }
 
-void cstrace_fuzz_die_to(const char *path)
+void cstrace_fuzz_report_to(int fd)
 {
-	death_notice_path = path;
+	report_fd = fd;
 }
 
 /* NULL if the variable is unset or empty. */

@@ -25,7 +25,7 @@ void cstrace_fuzz_warn(const char *format, ...) __attribute__((format(printf, 1,
 /* Exits without the exit handlers, where libFuzzer would blame the input. */
 _Noreturn void cstrace_fuzz_die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Sends the message of cstrace_fuzz_die() to this file, which is appended to, from now on. */
-void cstrace_fuzz_die_to(const char *path);
+/* Sends both kinds of message to this descriptor, not to standard error. */
+void cstrace_fuzz_report_to(int fd);
 
 #endif

@@ -65,9 +65,10 @@ static void *load(const char *path)
 	return library;
 }
 
+/* With no path there is no filter. */
 static struct cstrace *open_for_module(const char *path)
 {
-	struct cstrace *tracer = open_tracer(NULL);
+	struct cstrace *tracer = open_tracer(OPTIONS(.buffer_size = 64 * KIB));
 
 	if (path)
 		assert_ok(cstrace_filter_module(tracer, path));
@@ -82,7 +83,7 @@ __attribute__((noinline)) static void spin(void *turns)
 
 static struct coverage cover_spin(uintptr_t turns)
 {
-	struct cstrace *tracer = open_tracer(NULL);
+	struct cstrace *tracer = open_for_module(NULL);
 
 	assert_ok(cstrace_filter_function(tracer, "spin"));
 	return cover(tracer, spin, (void *)turns);

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/bin/bash
 # What the scripts that run fuzzers on the board share. Their first argument is the arm64 build.
 set -Eeuo pipefail
 shopt -s nullglob

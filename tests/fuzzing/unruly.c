@@ -1,5 +1,6 @@
 /* A harness that does what its input names. The file `runs` gets a line for each run.
- * UNRULY_GAPS=N makes the tracer overflow until there are N such lines. */
+ * UNRULY_GAPS=N makes the tracer overflow until there are N such lines.
+ * UNRULY_NEEDS_INPUT makes an empty input crash. */
 #include "truth.h"
 
 #include <fcntl.h>
@@ -80,6 +81,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 #define IS(word) (size == strlen(word) && memcmp(data, word, size) == 0)
+	if (!size && getenv("UNRULY_NEEDS_INPUT"))
+		abort();
 	if (!size)
 		return 0;
 	spin();
