@@ -13,8 +13,10 @@ struct fetcher {
 /* The bytes of one instruction, which may lie across two mappings, or NULL. */
 static const uint8_t *fetch(struct fetcher *fetcher, uint64_t address, size_t size)
 {
-	if (address - fetcher->address + size <= fetcher->size && address >= fetcher->address)
-		return fetcher->bytes + (address - fetcher->address);
+	uint64_t offset = address - fetcher->address;
+
+	if (offset < fetcher->size && size <= fetcher->size - offset)
+		return fetcher->bytes + offset;
 
 	fetcher->address = address;
 	for (fetcher->size = 0; fetcher->size < size;) {

@@ -112,13 +112,29 @@ static bool step_to_return_address(struct walker *walker, struct output *output,
 	return true;
 }
 
+/* Whether plain instructions lead to `address` from the top of the return stack. */
+static bool stack_leads_to(const struct walker *walker, uint64_t address)
+{
+	uint64_t top = top_return(&walker->returns);
+
+	if (!walker->has_return_stack || !walker->returns.depth || address_of(top) > address)
+		return false;
+
+	struct block block = classify_block(walker->cache->program, top, LONGEST_BLOCK, address);
+
+	return address_of(top) == address ||
+	       (!is_branch(&block.last) && address_of(location_after(&block)) == address);
+}
+
 static bool step_to_exception(struct walker *walker, struct output *output,
 			      const struct element *exception)
 {
 	uint64_t address = address_of(locate(walker, exception->value));
 
-	/* The return stack never predicts where an exception returns to. */
-	if (walker->pending.active && walker->pending.record.kind == CSTRACE_EXCEPTION_RETURN)
+	/* An exception return has no address if the next exception comes at once, or, rarely, if
+	 * the return stack happens to predict it. */
+	if (walker->pending.active && walker->pending.record.kind == CSTRACE_EXCEPTION_RETURN &&
+	    !stack_leads_to(walker, address))
 		move_to(walker, output, exception->value);
 	if ((walker->pending.active || is_located(walker)) && find_footing(walker, output) &&
 	    !step_to_return_address(walker, output, address))

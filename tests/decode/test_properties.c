@@ -193,7 +193,8 @@ static void a_cut_trace_gives_a_prefix(struct trial *trial)
 
 		size_t count = count_before_closing(&trial->actual);
 
-		if (count < reached || count > trial->expected.count)
+		/* An ETMv3 cancel takes back one instruction, and the record that it made. */
+		if (count + trial->encoding.skips < reached || count > trial->expected.count)
 			FAIL_TRIAL(trial, "%zu bytes give %zu records, and fewer gave %zu", size,
 				   count, reached);
 		for (size_t i = 0; i < count; i++) {
@@ -206,7 +207,7 @@ static void a_cut_trace_gives_a_prefix(struct trial *trial)
 				fail_at_record(trial, i);
 			}
 		}
-		reached = count;
+		reached = MAX(reached, count);
 	}
 	compare(trial);
 }
