@@ -40,12 +40,18 @@ void write_frames(struct spool *out, uint8_t trace_id, struct bytes bytes)
 		write_frame(out, trace_id, bytes_part(bytes, at, FRAME_PAYLOAD));
 }
 
+void write_padding_frame(struct spool *out)
+{
+	static const uint8_t padding[FRAME_SIZE] = {PADDING_ID_BYTE};
+
+	spool_write(out, padding, sizeof padding);
+}
+
 void write_barrier(struct spool *out)
 {
 	static const uint32_t barrier[] = {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
-	static const uint8_t padding[FRAME_SIZE] = {PADDING_ID_BYTE};
 
 	/* The padding keeps two barriers from reading as a trace port's syncs. */
 	spool_write(out, barrier, sizeof barrier);
-	spool_write(out, padding, sizeof padding);
+	write_padding_frame(out);
 }

@@ -7,6 +7,8 @@
 /* Pads the last frame. */
 void write_frames(struct spool *out, uint8_t trace_id, struct bytes bytes);
 
+void write_padding_frame(struct spool *out);
+
 /* What Linux writes where a buffer wrapped. */
 void write_barrier(struct spool *out);
 

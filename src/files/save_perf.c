@@ -84,6 +84,13 @@ static void close_run(struct saver *saver)
 
 	struct saver_thread *thread = &saver->threads.items[run->thread - 1];
 	uint64_t size = saver->out->size - run->offset - sizeof(struct auxtrace_record);
+
+	/* perf drops what its decoder still holds when the bytes run out. */
+	if (!(run->flags & AUX_FLAG_RAW) && size % FRAME_SIZE == 0) {
+		write_padding_frame(saver->out);
+		size += FRAME_SIZE;
+	}
+
 	uint64_t padded = size + -size % AUXTRACE_ALIGNMENT;
 	struct auxtrace_record record = {
 		{.type = RECORD_AUXTRACE, .size = sizeof record},
