@@ -16,7 +16,8 @@ struct track {
 	struct runner chunk_runner; /* before any context in the chunk changed it */
 	struct flow *flow;	    /* the runner's; NULL until it is looked up */
 	struct flow nameless_flow;
-	bool is_done;
+	struct context context; /* the last that the trace gave */
+	bool has_context, is_done;
 	struct lane lane;
 };
 
@@ -184,16 +185,15 @@ static bool switch_program(struct reader *reader, struct program *program, bool 
 	return true;
 }
 
-static void change_context(const struct reader *reader, struct track *track, struct output *output,
-			   const struct element *element)
+static void change_context(const struct reader *reader, struct track *track, struct output *output)
 {
 	struct cstrace_trace *trace = reader->trace;
-	struct context context = element_context(element);
 	struct runner runner = track->runner;
 
 	if (!trace->source->identify)
 		return;
-	trace->source->identify(trace, &track->lane.chunk, &context, track->walker.time, &runner);
+	trace->source->identify(trace, &track->lane.chunk, &track->context, track->walker.time,
+				&runner);
 	if (runner.tid != track->runner.tid) {
 		walker_leave_thread(&track->walker, output);
 		if (!track->runner.tid)
@@ -223,10 +223,19 @@ static int walk_track(struct reader *reader, struct track *track, struct output 
 	int error = walk(walker, &track->lane.parser.queue, output, &pause);
 
 	reader->has_records |= track->flow->has_records;
-	if (pause && pause->kind == ELEMENT_CONTEXT)
-		change_context(reader, track, output, pause);
-	else if (pause && pause->kind == ELEMENT_TRACE_ON)
+	if (pause && pause->kind == ELEMENT_CONTEXT) {
+		track->context = element_context(pause);
+		track->has_context = true;
+		change_context(reader, track, output);
+	} else if (pause && pause->kind == ELEMENT_TRACE_ON) {
 		peek_time(reader, track);
+
+		/* Where contexts name no thread, a switch leaves them the same, and only the time
+		 * tells. */
+		if (track->has_context && !track->context.has_context_id &&
+		    !track->context.has_vmid)
+			change_context(reader, track, output);
+	}
 	return error;
 }
 

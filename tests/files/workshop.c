@@ -153,8 +153,6 @@ void put_run(byte_list *raw, const struct features *features, struct run run)
 		put_atoms(&writer, turn < run.turns ? "E" : "N");
 	etm4_put_exception(&writer, ETM4_CALL,
 			   (struct spot){.address = run.base + LOOP_OFFSET + LOOP_SIZE}, false);
-	state.exception_level = 2;
-	etm4_put_context(&writer, &state);
 }
 
 void put_framed_run(byte_list *frames, const struct features *features, uint8_t trace_id,
