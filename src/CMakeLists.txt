@@ -8,6 +8,8 @@ function(cstrace_add_internal_library name)
 	add_library(${name} STATIC ${ARGN} ${sources})
 	set_target_properties(${name} PROPERTIES
 		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+	# Lazy binding would add to the cost of a region, and is not safe in a crash handler.
+	target_compile_options(${name} PRIVATE -fno-plt)
 	target_include_directories(${name} PUBLIC
 		${cstrace_SOURCE_DIR}/include ${cstrace_SOURCE_DIR}/src)
 	target_link_libraries(${name} PUBLIC PkgConfig::CSTRACE_NEEDS Threads::Threads)
