@@ -8,7 +8,8 @@ endif()
 if(NOT CMAKE_CXX_COMPILER)
   set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
 endif()
-# Only clang reads these two.
+# Only clang reads these.
+set(CMAKE_ASM_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
 
