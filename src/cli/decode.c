@@ -10,7 +10,8 @@
 
 enum {
 	BATCH_SIZE = 1024,
-SYMBOLISED_BATCH_SIZE = 65536, /* symbols are checked again after each read */
+	/* Symbols are checked again after each read. */
+	SYMBOLISED_BATCH_SIZE = 65536,
 	MOST_CHOICES = 256,
 	FLOW_NOTES = CSTRACE_SHOW_EXCEPTIONS | CSTRACE_SHOW_CPU,
 	OPTION_SHOW = 0x100,
@@ -164,9 +165,9 @@ static bool chooses_place(const struct request *request, struct places *places,
 			  const struct cstrace_branch *record)
 {
 	/* A break in the flow counts the instructions that come before its address. */
-uint64_t last = record->from - (record->instructions && !cstrace_is_branch(record));
+	uint64_t last = record->from - (record->instructions && !cstrace_is_branch(record));
 
-if (!request->style.function_count || place_at(places, last)->chosen)
+	if (!request->style.function_count || place_at(places, last)->chosen)
 		return true;
 	return request->format->symbolised && record->kind != CSTRACE_GAP &&
 	       place_at(places, record->to)->chosen;
@@ -194,7 +195,7 @@ static void write_chosen(const struct request *request, struct listing *listing,
 static int list_records(const struct request *request, struct listing *listing)
 {
 	static struct cstrace_branch batch[SYMBOLISED_BATCH_SIZE];
-size_t capacity = listing->places ? SYMBOLISED_BATCH_SIZE : BATCH_SIZE;
+	size_t capacity = listing->places ? SYMBOLISED_BATCH_SIZE : BATCH_SIZE;
 	struct selection selection = {.in_thread = !request->thread_count};
 	struct progress progress = progress_start(request->format->write != add_to_summary);
 	bool selects = request->thread_count || request->style.function_count;

@@ -7,7 +7,7 @@
 #include "cli/places.h"
 
 enum {
-BRANCH_KINDS = CSTRACE_EXCEPTION_RETURN + 1
+	BRANCH_KINDS = CSTRACE_EXCEPTION_RETURN + 1
 };
 
 struct listing {
@@ -19,7 +19,7 @@ struct listing {
 	uint64_t position; /* where the next range starts */
 
 	uint64_t instructions, taken, exceptions;
-uint64_t by_kind[BRANCH_KINDS];
+	uint64_t by_kind[BRANCH_KINDS];
 
 	struct output output;
 };

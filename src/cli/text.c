@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 
 enum {
-REPLACEMENT = 0xfffd
+	REPLACEMENT = 0xfffd
 };
 
 void put_text(FILE *out, const char *text)

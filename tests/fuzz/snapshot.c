@@ -8,7 +8,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char path[PATH_MAX];
 
 	for (size_t i = 0, at = 0; i < SNAPSHOT_FILES; i++) {
-		const uint8_t *end = at < size ? memmem(data + at, size - at, &separator, sizeof separator) : NULL;
+		const uint8_t *end =
+			at < size ? memmem(data + at, size - at, &separator, sizeof separator)
+				  : NULL;
 		size_t length = end ? (size_t)(end - data) - at : size - at;
 
 		write_file(in_workshop(snapshot_files[i], path), length ? data + at : NULL, length);
