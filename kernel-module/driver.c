@@ -9,6 +9,10 @@
 
 #include "sink.h"
 
+#if !defined(CONFIG_ARM64) || !IS_ENABLED(CONFIG_CORESIGHT)
+#error "cstrace_sink needs an arm64 kernel with CONFIG_CORESIGHT"
+#endif
+
 #define MOST_DEVICES	256
 #define LEAST_BUFFER_KB	16
 #define MOST_BUFFER_KB	SZ_64K

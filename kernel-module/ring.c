@@ -16,14 +16,17 @@
 #define USUAL_RECORD_SHARE	8
 #define LONGEST_RECORD_SHARE	2
 
-/* A frame of trace needs room for a barrier behind it. */
-#define LEAST_ROOM		(2 * FRAME_SIZE)
+/* A frame of trace needs room behind it for a barrier and its padding. */
+#define LEAST_ROOM		(3 * FRAME_SIZE)
 
 /* Four frame syncs, which is how Linux's sinks tell decoders to start afresh. */
 static const union frame barrier = { .bytes = {
 	0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f,
 	0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f,
 } };
+
+/* Ends a barrier, which could otherwise run into the next and read as an idle trace port. */
+static const union frame padding = { .bytes = { FRAME_ID_CHANGE(TRACE_ID_PADDING) } };
 
 /* The way from a perf handle to a sink's buffer is private to the CoreSight core. */
 static DEFINE_HASHTABLE(rings, 8);
@@ -84,6 +87,9 @@ int ring_open(struct ring *ring, const struct perf_output_handle *handle, u8 id)
 {
 	if (!ring->overwrites && handle->size < LEAST_ROOM)
 		return -ENOSPC;
+	/* Perf's own guard against a second writer is not atomic, and lapses at each renewal. */
+	if (atomic_xchg(&ring->is_open, true))
+		return -EBUSY;
 
 	ring->published = handle->head;
 	ring->cut = handle->head;
@@ -96,6 +102,11 @@ int ring_open(struct ring *ring, const struct perf_output_handle *handle, u8 id)
 	ring->id = id;
 	begin_frame(ring);
 	return 0;
+}
+
+void ring_close(struct ring *ring)
+{
+	atomic_set_release(&ring->is_open, false);
 }
 
 static void store(struct ring *ring, const union frame *frame)
@@ -111,6 +122,7 @@ static void store_barrier(struct ring *ring)
 	if (ring->ends_in_gap)
 		return;
 	store(ring, &barrier);
+	store(ring, &padding);
 	ring->has_gap = true;
 	ring->ends_in_gap = true;
 }

@@ -8,13 +8,14 @@
 #include "frame.h"
 
 /*
- * Positions count bytes from the ring's creation, as perf's own do. Perf lets
- * one CPU at a time run on a ring, and the lock of that CPU's sink guards it.
+ * Positions count bytes from the ring's creation, as perf's own do. One CPU at
+ * a time has a ring open, and the lock of that CPU's sink guards it.
  */
 struct ring {
 	struct hlist_node link;
 	struct rcu_head rcu;
 	const struct perf_buffer *key;
+	atomic_t is_open;
 	raw_spinlock_t renewal;	/* held while a run lacks perf's reference */
 
 	void **pages;
@@ -40,6 +41,7 @@ void ring_destroy(struct ring *ring);
 struct ring *ring_of(const struct perf_output_handle *handle);
 
 int ring_open(struct ring *ring, const struct perf_output_handle *handle, u8 id);
+void ring_close(struct ring *ring);
 void ring_write(struct ring *ring, const u8 *bytes, unsigned int count);
 void ring_write_gap(struct ring *ring);
 bool ring_renew(struct ring *ring, struct perf_output_handle *handle);

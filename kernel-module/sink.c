@@ -39,8 +39,10 @@ static ktime_t drain_interval(void)
 
 static void detach(struct run *run)
 {
-	if (run->ring)
-		splitter_detach(&run->sink->splitter, run->ring);
+	if (!run->ring)
+		return;
+	splitter_detach(&run->sink->splitter, run->ring);
+	ring_close(run->ring);
 	run->ring = NULL;
 }
 
@@ -91,11 +93,17 @@ static int begin_run(struct coresight_device *csdev, struct perf_output_handle *
 	if (WARN_ON_ONCE(!ring || run->ring || !id || id >= TRACE_ID_TRIGGER))
 		return -EINVAL;
 
-	raw_spin_lock(&sink->lock);
-	ret = ring_open(ring, handle, id) ?: splitter_attach(&sink->splitter, ring);
-	raw_spin_unlock(&sink->lock);
+	ret = ring_open(ring, handle, id);
 	if (ret)
 		return ret;
+
+	raw_spin_lock(&sink->lock);
+	ret = splitter_attach(&sink->splitter, ring);
+	raw_spin_unlock(&sink->lock);
+	if (ret) {
+		ring_close(ring);
+		return ret;
+	}
 
 	run->sink = sink;
 	run->ring = ring;
@@ -160,9 +168,9 @@ static unsigned long sink_update_buffer(struct coresight_device *csdev,
 
 	raw_spin_lock(&run->sink->lock);
 	splitter_collect(&run->sink->splitter, leaving);
+	size = ring_finish(ring, handle);
 	if (leaving)
 		detach(run);
-	size = ring_finish(ring, handle);
 	raw_spin_unlock(&run->sink->lock);
 	return size;
 }
