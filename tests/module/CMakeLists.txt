@@ -1,0 +1,33 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+	return()
+endif()
+
+if(CMAKE_CROSSCOMPILING)
+	set(board ${CSTRACE_BOARD} --cpus 4)
+else()
+	set(board $<TARGET_FILE:cstrace-board> --cpus 4)
+endif()
+
+set(module ${PROJECT_BINARY_DIR}/kernel-module/cstrace_sink.ko)
+file(GLOB module_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernel-module/*.[ch])
+add_custom_command(OUTPUT ${module}
+	COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build 6.12 ${PROJECT_BINARY_DIR}/kernel-module
+		$<$<BOOL:${CSTRACE_WERROR}>:KCFLAGS=-Werror>
+	DEPENDS ${module_sources} ${PROJECT_SOURCE_DIR}/kernel-module/Kbuild
+	COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(cstrace_sink ALL DEPENDS ${module})
+
+set(library ${PROJECT_SOURCE_DIR}/src)
+add_executable(test_module
+	bystander.c drivers.c lifecycle_test.c loss_test.c main.c owner.c sharing_test.c
+	${library}/capture/ring.c ${library}/capture/sysfs.c ${library}/decode/frames.c)
+target_include_directories(test_module PRIVATE ${library})
+target_link_libraries(test_module PRIVATE capture_support)
+
+add_executable(walker walker.c)
+target_link_libraries(walker PRIVATE capture_support)
+
+add_test(NAME module COMMAND ${board} --root $<TARGET_FILE:test_module>)
+add_test(NAME module_perf COMMAND ${board} --module=${module}
+	${CMAKE_CURRENT_SOURCE_DIR}/perf_test $<TARGET_FILE:walker>)
+set_tests_properties(module module_perf PROPERTIES TIMEOUT 600 ENVIRONMENT CSTRACE_MODULE=${module})
