@@ -22,25 +22,6 @@ static const char labels[][LABEL_WIDTH + 1] = {
 };
 static const char not_taken_label[] = "not taken     ";
 
-static const char *const kind_keys[] = {
-	[CSTRACE_CONDITIONAL] = "conditional",
-	[CSTRACE_JUMP] = "jump",
-	[CSTRACE_CALL] = "call",
-	[CSTRACE_INDIRECT_JUMP] = "indirect_jump",
-	[CSTRACE_INDIRECT_CALL] = "indirect_call",
-	[CSTRACE_RETURN] = "return",
-	[CSTRACE_EXCEPTION_RETURN] = "exception_return",
-	[CSTRACE_ENTER] = "enter",
-	[CSTRACE_LEAVE] = "leave",
-	[CSTRACE_EXCEPTION] = "exception",
-	[CSTRACE_GAP] = "gap",
-	[CSTRACE_TIME] = "time",
-	[CSTRACE_CYCLES] = "cycles",
-	[CSTRACE_CPU] = "cpu",
-	[CSTRACE_THREAD] = "thread",
-	[CSTRACE_TRANSACTION] = "transaction",
-};
-
 static const char *const transaction_names[] = {
 	[CSTRACE_TRANSACTION_START] = "start",
 	[CSTRACE_TRANSACTION_COMMIT] = "commit",
@@ -72,7 +53,7 @@ static void put_gap_cause(struct listing *listing, const struct cstrace_branch *
 static void write_other_text(struct listing *listing, const struct cstrace_branch *record)
 {
 	struct output *output = &listing->output;
-	const char *label = kind_keys[record->kind];
+	const char *label = cstrace_kind_name(record->kind);
 
 	output_string(output, label);
 	output_bytes(output, "              ", LABEL_WIDTH - strlen(label));
@@ -178,7 +159,7 @@ void write_json(struct listing *listing, const struct cstrace_branch *records, s
 {
 	for (const struct cstrace_branch *record = records; record < records + count; record++) {
 		output_string(&listing->output, "{\"kind\":\"");
-		output_string(&listing->output, kind_keys[record->kind]);
+		output_string(&listing->output, cstrace_kind_name(record->kind));
 		output_string(&listing->output, "\"");
 		if (record->kind < CSTRACE_TIME)
 			write_json_flow(listing, record);
@@ -261,7 +242,7 @@ void write_summary(const struct listing *listing)
 	printf("branches: %" PRIu64 "\n", branches);
 	printf("taken: %" PRIu64 "\n", listing->taken);
 	for (size_t kind = 0; kind < BRANCH_KINDS; kind++)
-		printf("%ss: %" PRIu64 "\n", kind_keys[kind], listing->by_kind[kind]);
+		printf("%ss: %" PRIu64 "\n", cstrace_kind_name(kind), listing->by_kind[kind]);
 	printf("exceptions: %" PRIu64 "\n", listing->exceptions);
 	printf("gaps: %" PRIu64 "\n", listing->gaps.total);
 }
