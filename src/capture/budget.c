@@ -15,6 +15,7 @@
 
 enum {
 	LARGEST_DEFAULT_RING = 4 << 20,
+	LARGEST_DEFAULT_TOTAL = 256 << 20, /* for a user who has no limit */
 	COMFORTABLE_RING = 512 << 10,
 	SMALLEST_DEFAULT_RING = 32 << 10,
 	/* A thread's ring takes at most this share of what is left, so that others fit too. */
@@ -65,7 +66,8 @@ static size_t largest_ring_within(size_t room)
 
 static size_t default_ring_size(const struct machine *machine, bool all_threads)
 {
-	size_t budget = locked_memory_budget(machine);
+	size_t allowed = locked_memory_budget(machine);
+	size_t budget = MIN(allowed, LARGEST_DEFAULT_TOTAL);
 
 	if (all_threads)
 		return largest_ring_within(budget /

@@ -11,8 +11,8 @@ enum {
 	FIRST_FIXED_TRACE_ID = 0x10, /* before Linux 6.3, CPU n has this plus 2n */
 	FIXED_TRACE_ID_COUNT = 48,
 	TRACE_ID_MASK = 0x7f,
-	/* Sinks copy whole words of up to this size, so less room than this is none. */
-	WIDEST_SINK_WORD = 32,
+	/* Sinks copy whole words or frames, and take less room than this for none. */
+	LEAST_USEFUL_ROOM = 48,
 };
 
 struct drain {
@@ -178,7 +178,7 @@ static void take_aux(struct channel *channel, const struct record *record,
 	take_bytes(channel, record, drain, follows_start);
 	if (!ring->overwrites) {
 		channel->was_full =
-			end - channel->first_tail + WIDEST_SINK_WORD >= ring->bytes_size;
+			end - channel->first_tail + LEAST_USEFUL_ROOM >= ring->bytes_size;
 		ring_free_to(ring, end);
 	}
 }
