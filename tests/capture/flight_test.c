@@ -242,6 +242,7 @@ static sigjmp_buf after_crash;
 
 static void end_and_escape(int number)
 {
+	// NOLINTNEXTLINE(bugprone-signal-handler): it is made for this
 	cstrace_end_in_handler(crashing_tracer, &crashed_trace);
 	siglongjmp(after_crash, number);
 }

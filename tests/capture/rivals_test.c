@@ -114,7 +114,8 @@ static pid_t start_perf_record(int *stop_fd)
 	char program[PATH_MAX] = "", byte;
 
 	assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
-	assert_true(pipe2(to_rival, O_NONBLOCK | O_CLOEXEC) == 0 && pipe(from_rival) == 0);
+	assert_int_equal(pipe2(to_rival, O_NONBLOCK | O_CLOEXEC), 0);
+	assert_int_equal(pipe(from_rival), 0);
 
 	pid_t perf = fork();
 
