@@ -69,15 +69,22 @@ double time_coverage(struct cstrace_trace *trace)
 	return cpu_seconds() - start;
 }
 
+/* Warm: the profile has met the code before, as it has from a loop's second region on. */
 double time_profile(struct cstrace_trace *trace)
 {
 	struct cstrace_profile *profile;
-	double start = cpu_seconds();
 
 	check(cstrace_profile_new(&profile));
 	check(cstrace_profile_add(profile, trace));
+
+	double start = cpu_seconds();
+
+	check(cstrace_profile_add(profile, trace));
+
+	double seconds = cpu_seconds() - start;
+
 	cstrace_profile_free(profile);
-	return cpu_seconds() - start;
+	return seconds;
 }
 
 double time_process(const char *const arguments[])

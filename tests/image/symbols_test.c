@@ -5,8 +5,9 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#define BIAS UINT64_C(0x5500000000)
+
 enum {
-	BIAS = 0x5500000000,
 	TWIN_LINE = 9,
 	DAMAGE_ROUNDS = 300,
 };
