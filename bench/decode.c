@@ -35,6 +35,7 @@ enum job {
 	PEER,
 	READ,
 	COVERAGE,
+	NEW_PROFILE,
 	PROFILE,
 	FIRST_READ,
 	SUMMARY,
@@ -46,7 +47,8 @@ static const char *const job_names[JOBS] = {
 	[PEER] = "OpenCSD",
 	[READ] = "cstrace_read, warm",
 	[COVERAGE] = "cstrace_coverage, warm",
-	[PROFILE] = "profile, warm",
+	[NEW_PROFILE] = "cstrace_profile_add, new profile",
+	[PROFILE] = "cstrace_profile_add, warm",
 	[FIRST_READ] = "cstrace_read, first in a process",
 	[SUMMARY] = "cstrace decode --format=summary",
 	[TEXT] = "cstrace decode",
@@ -118,6 +120,7 @@ static void time_workload(const char *name, struct workload *workload, const cha
 	struct totals totals = read_all(workload->trace);
 
 	for (size_t round = 0; round < settings->rounds; round++) {
+		struct cstrace_profile *profile;
 		double start = cpu_seconds();
 
 		peer_instructions =
@@ -125,7 +128,10 @@ static void time_workload(const char *name, struct workload *workload, const cha
 		seconds[PEER][round] = cpu_seconds() - start;
 		seconds[READ][round] = time_read(workload->trace);
 		seconds[COVERAGE][round] = time_coverage(workload->trace);
-		seconds[PROFILE][round] = time_profile(workload->trace);
+		check(cstrace_profile_new(&profile));
+		seconds[NEW_PROFILE][round] = time_profile(profile, workload->trace);
+		seconds[PROFILE][round] = time_profile(profile, workload->trace);
+		cstrace_profile_free(profile);
 		if (path)
 			seconds[FIRST_READ][round] = time_first_read(path, settings->symfs);
 		if (path && settings->commands) {

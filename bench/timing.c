@@ -58,7 +58,7 @@ double time_read(struct cstrace_trace *trace)
 
 double time_coverage(struct cstrace_trace *trace)
 {
-	static uint8_t counters[COUNTERS];
+	uint8_t counters[COUNTERS] = {0};
 	double start = cpu_seconds();
 
 	check(cstrace_rewind(trace));
@@ -69,22 +69,12 @@ double time_coverage(struct cstrace_trace *trace)
 	return cpu_seconds() - start;
 }
 
-/* Warm: the profile has met the code before, as it has from a loop's second region on. */
-double time_profile(struct cstrace_trace *trace)
+double time_profile(struct cstrace_profile *profile, struct cstrace_trace *trace)
 {
-	struct cstrace_profile *profile;
-
-	check(cstrace_profile_new(&profile));
-	check(cstrace_profile_add(profile, trace));
-
 	double start = cpu_seconds();
 
 	check(cstrace_profile_add(profile, trace));
-
-	double seconds = cpu_seconds() - start;
-
-	cstrace_profile_free(profile);
-	return seconds;
+	return cpu_seconds() - start;
 }
 
 double time_process(const char *const arguments[])

@@ -4,6 +4,8 @@
 
 #include "workload.h"
 
+#include <cstrace/profile.h>
+
 struct totals {
 	uint64_t branches, instructions;
 };
@@ -15,7 +17,7 @@ struct totals read_all(struct cstrace_trace *trace);
 
 double time_read(struct cstrace_trace *trace);
 double time_coverage(struct cstrace_trace *trace);
-double time_profile(struct cstrace_trace *trace);
+double time_profile(struct cstrace_profile *profile, struct cstrace_trace *trace);
 
 /* A whole process, whose output is thrown away. Negative if it could not do its job. */
 double time_process(const char *const arguments[]);
