@@ -28,10 +28,9 @@ set_target_properties(cstrace PROPERTIES
 target_compile_options(cstrace_internal PRIVATE -fno-lto)
 set_target_properties(cstrace_internal PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 add_custom_command(OUTPUT cstrace.o
-	COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o cstrace.o
-		--whole-archive $<TARGET_FILE:cstrace_internal>
-	COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cstrace_* cstrace.o
-	DEPENDS cstrace_internal VERBATIM)
+	COMMAND ${PROJECT_SOURCE_DIR}/cmake/seal-object ${CMAKE_LINKER} ${CMAKE_NM} ${CMAKE_OBJCOPY}
+		$<TARGET_FILE:cstrace_internal> cstrace.o
+	DEPENDS cstrace_internal ../cmake/seal-object VERBATIM)
 add_library(cstrace_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/cstrace.o)
 target_link_libraries(cstrace_static INTERFACE PkgConfig::CSTRACE_NEEDS Threads::Threads)
 set_target_properties(cstrace_static PROPERTIES OUTPUT_NAME cstrace EXPORT_NAME static)

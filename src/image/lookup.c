@@ -74,10 +74,11 @@ static bool is_qualified(const struct query *query, struct match match)
 	return true;
 }
 
-/* A closer name wins; then the program's own code; then what a system library exports. */
+/* A closer name wins, and then the program's own code. What a system library keeps to itself comes
+ * last, or its `parse` would hide the program's `json::parse`. */
 static int rank(enum name_match closeness, bool is_system, bool is_local)
 {
-	return 4 * closeness + (!is_system ? 3 : is_local ? 1 : 2);
+	return is_system && is_local ? (int)closeness : 4 * (int)closeness + !is_system;
 }
 
 static int search_mapping(struct query *query, const struct mapping *mapping, bool is_system)

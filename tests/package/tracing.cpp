@@ -10,7 +10,7 @@ namespace work
 {
 static int calls;
 
-static void step()
+static void parse()
 {
 	calls++;
 }
@@ -26,7 +26,7 @@ static void a_region_holds_only_its_own_code(void **)
 {
 	Tracer tracer;
 	Region region(tracer);
-	work::step();
+	work::parse();
 	Trace trace = region.end();
 	std::set<std::string> functions;
 
@@ -37,7 +37,7 @@ static void a_region_holds_only_its_own_code(void **)
 		assert_true(trace.source_line(record.from).has_value());
 	}
 	assert_true(functions == std::set<std::string>({"a_region_holds_only_its_own_code(void**)",
-							"work::step()"}));
+							"work::parse()"}));
 }
 
 static void leaving_the_scope_cancels_a_region(void **)
@@ -49,10 +49,10 @@ static void leaving_the_scope_cancels_a_region(void **)
 
 		expect_error(EALREADY, "region", [&] { Region nested(tracer); });
 	}
-	tracer.filter_function("work::step");
+	tracer.filter_function("parse");
 
 	Region region(tracer);
-	work::step();
+	work::parse();
 	assert_int_equal(count_returns(region.end()), 1);
 }
 
@@ -62,11 +62,11 @@ static void an_ended_region_leaves_the_next_alone(void **)
 	std::optional<Region> first(tracer);
 
 	first->end();
-	tracer.filter_function("work::step");
+	tracer.filter_function("work::parse");
 
 	Region second(tracer);
 	first.reset();
-	work::step();
+	work::parse();
 	assert_int_equal(count_returns(second.end()), 1);
 }
 
@@ -76,12 +76,12 @@ static void any_callable_is_traced_and_may_throw(void **)
 	int times = 3;
 	const auto repeat = [&] {
 		for (int i = 0; i < times; i++)
-			work::step();
+			work::parse();
 	};
 
-	tracer.filter_function("work::step");
+	tracer.filter_function("work::parse");
 	expect_error(ENOENT, "missing", [&] { tracer.call([] { Trace::load("missing"); }); });
-	assert_int_equal(count_returns(tracer.call(work::step)), 1);
+	assert_int_equal(count_returns(tracer.call(work::parse)), 1);
 	tracer.call(repeat).save("saved.data");
 	assert_int_equal(count_returns(Trace::load("saved.data")), times);
 }
@@ -90,7 +90,7 @@ static void a_region_that_missed_its_filters_says_so(void **)
 {
 	Tracer tracer;
 
-	tracer.filter_function("work::step");
+	tracer.filter_function("work::parse");
 	expect_error(ENODATA, "filter", [&] { count_returns(Region(tracer).end()); });
 }
 

@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from ctypes import byref, sizeof
 from typing import Any
 
-from ._library import Handle, LoadOptions, Memory, Name, check, encode, library, unsigned, writable_bytes
+from ._library import (
+    Handle,
+    LoadOptions,
+    Memory,
+    Name,
+    check,
+    encode,
+    library,
+    unsigned,
+    writable_bytes,
+)
 from ._records import RawLine, RawSymbol, Record, Show, SourceLine, Symbol
 
 BATCH_SIZE = 32768
