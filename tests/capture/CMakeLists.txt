@@ -18,7 +18,7 @@ target_include_directories(capture_support PUBLIC
 	${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/board)
 target_link_libraries(capture_support PUBLIC cstrace PkgConfig::CMOCKA Threads::Threads)
 
-foreach(theme code cost errors exact faults flight long process rivals threads)
+foreach(theme code cost errors exact faults flight leaks long process rivals threads)
 	add_executable(test_capture_${theme} ${theme}_test.c)
 	target_link_libraries(test_capture_${theme} PRIVATE capture_support)
 endforeach()
@@ -41,9 +41,11 @@ function(add_board_test name)
 	set_tests_properties(capture_${name} PROPERTIES TIMEOUT 900 LABELS capture)
 endfunction()
 
-foreach(theme code cost errors exact flight long process threads)
+foreach(theme code cost errors exact flight leaks long process threads)
 	add_board_test(${theme} $<TARGET_FILE:test_capture_${theme}>)
 endforeach()
+set_tests_properties(capture_leaks PROPERTIES
+	ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 add_board_test(doctor $<TARGET_FILE:cstrace_command> doctor)
 set_tests_properties(capture_doctor PROPERTIES PASS_REGULAR_EXPRESSION
 	"CPU 0, 1000 calls: exact.*CPU 3, 1000 calls: exact.*calls: (exact|a gap).*microseconds")

@@ -2,13 +2,15 @@
 #include "capture/support.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
 	THREADS = 4,
-	LEGS = 4,
-	STEPS_PER_LEG = 150,
+	LEGS = 16,
+	STEPS_PER_LEG = 40,
+	STEPS_PER_LONG_LEG = 5000,
 	BATCH_SIZE = 256,
 	ALL_THREADS = CSTRACE_ALL_THREADS | CSTRACE_ALLOW_ONE_CPU,
 };
@@ -22,6 +24,33 @@ struct runner {
 	struct runner *child;	  /* to start, or NULL */
 };
 
+static long count_sleeps(int tid)
+{
+	static const char key[] = "voluntary_ctxt_switches:";
+	char line[256];
+	long count = 0;
+
+	snprintf(line, sizeof line, "/proc/self/task/%d/status", tid);
+
+	FILE *status = fopen(line, "r");
+
+	while (status && fgets(line, sizeof line, status))
+		if (strncmp(line, key, strlen(key)) == 0)
+			count = strtol(line + strlen(key), NULL, 10);
+	if (status)
+		fclose(status);
+	return count;
+}
+
+/* A busy host holds the helper up whenever it stops any CPU that the helper must interrupt. */
+static void wait_for_helper(void)
+{
+	int tid = helper_tid();
+
+	for (long enough = count_sleeps(tid) + 2; count_sleeps(tid) < enough;)
+		usleep(1000);
+}
+
 static void *run(void *argument)
 {
 	struct runner *runner = argument;
@@ -34,7 +63,9 @@ static void *run(void *argument)
 		pthread_create(&runner->child->thread, NULL, run, runner->child);
 	for (int leg = 0; leg < LEGS; leg++) {
 		seed = walk(seed, runner->steps_per_leg);
-		if (leg % 2)
+		if (runner->steps_per_leg == STEPS_PER_LONG_LEG)
+			wait_for_helper();
+		else if (leg % 2)
 			usleep(100);
 		else
 			sched_yield();
@@ -133,13 +164,13 @@ static void threads_of_future_threads(void **state)
 static void more_trace_than_the_rings_hold(void **state)
 {
 	struct cstrace *tracer =
-		open_for_walk(OPTIONS(.flags = ALL_THREADS, .buffer_size = 512 * KIB));
+		open_for_walk(OPTIONS(.flags = ALL_THREADS, .buffer_size = 256 * KIB));
 	int gap = CSTRACE_GAP_BUFFER_FULL;
 
 	(void)state;
 	for (int attempt = 1; attempt <= ATTEMPTS_ON_A_BUSY_HOST && gap == CSTRACE_GAP_BUFFER_FULL;
 	     attempt++)
-		gap = trace_runners(tracer, attempt, 40000, false);
+		gap = trace_runners(tracer, attempt, STEPS_PER_LONG_LEG, false);
 	assert_int_equal(gap, 0);
 }
 
