@@ -15,4 +15,4 @@ endfunction()
 
 add_adapter(afl afl.c afl_death.c afl_server.c)
 add_adapter(libfuzzer libfuzzer.c)
-target_link_libraries(cstrace_libfuzzer INTERFACE cstrace::libfuzzer_runtime)
+target_link_libraries(cstrace_libfuzzer INTERFACE $<TARGET_NAME_IF_EXISTS:cstrace::libfuzzer_runtime>)
