@@ -23,3 +23,5 @@ extern struct cstrace_path *path;
 extern struct cstrace_branch batch[256];
 extern struct board_branch *branches;
 extern size_t capacity, size;
+extern int error, attempts;
+extern pthread_t thread;
