@@ -44,7 +44,7 @@ static void the_timer_passes_a_long_run_through_a_small_ring(void **state)
 	owner_open(&owner, 0, 64 * KIB, false);
 	owner_enable(&owner, true);
 	while (owner.hops < 640 * HOPS_PER_KIB) {
-		hop_until_a_record(&owner, 16 * HOPS_PER_KIB);
+		hop_until_a_record(&owner, 14 * HOPS_PER_KIB);
 		owner_search(&owner);
 	}
 	owner_close(&owner);
