@@ -140,6 +140,13 @@ void session_stop(struct session *session, struct consumer *consumer)
 {
 	control(session, PERF_EVENT_IOC_DISABLE, NULL);
 	drain(session, consumer, true);
+
+	/* The kernel may since have switched the event off without a word. If the thread reached
+	 * the region's end all the same, the decoder drops this. */
+	for (size_t i = 0; i < session->channel_count; i++)
+		if (session->channels[i].halt)
+			channel_report_loss(&session->channels[i], consumer,
+					    session->channels[i].halt);
 }
 
 static int set_filter(struct session *session, const struct hardware_filter *filter)
