@@ -44,6 +44,28 @@ static struct piece *allocate_piece(struct recording *recording, size_t size)
 	return piece;
 }
 
+/* The decoder can go on with a run only if no other CPU's piece comes in between. The thread was
+ * nowhere else meanwhile, so its own order is kept. */
+static void link_piece(struct recording *recording, struct piece *piece)
+{
+	struct piece *before = recording->last;
+
+	if (recording->last_of_cpu && piece->slice.unit) {
+		struct piece **last = &recording->last_of_cpu[piece->slice.cpu];
+
+		if (piece->slice.continues && *last && (*last)->slice.tid == piece->slice.tid)
+			before = *last;
+		*last = piece;
+	}
+
+	struct piece **link = before ? &before->next : &recording->first;
+
+	piece->next = *link;
+	*link = piece;
+	if (!piece->next)
+		recording->last = piece;
+}
+
 void recording_append(struct recording *recording, const struct slice *slice,
 		      struct program *program, bool copy)
 {
@@ -59,8 +81,7 @@ void recording_append(struct recording *recording, const struct slice *slice,
 		ring_copy(slice->ring, slice->position, piece + 1, slice->size);
 		piece->bytes = (uint8_t *)(piece + 1);
 	}
-	*(recording->last ? &recording->last->next : &recording->first) = piece;
-	recording->last = piece;
+	link_piece(recording, piece);
 	recording->footprint += piece->footprint;
 }
 
@@ -141,6 +162,11 @@ static void start(struct region *region, struct units *units, int tid)
 	if (units->setup->flags & CSTRACE_ALL_THREADS) {
 		recording->pid = getpid(); /* before Linux 5.13, forked children are traced too */
 		recording->trace.markers.tid = tid;
+		if (recording->mode == RECORDING_KEPT) {
+			recording->last_of_cpu =
+				calloc(units->setup->machine.cpu_count, sizeof(struct piece *));
+			recording->out_of_memory = !recording->last_of_cpu;
+		}
 	}
 	unlock(recording);
 }
@@ -167,6 +193,7 @@ static void destroy(struct recording *recording)
 	for (size_t i = 0; i < recording->retired_count; i++)
 		program_release(recording->retired[i]);
 	free(recording->retired);
+	free(recording->last_of_cpu);
 	program_release(recording->program);
 	program_release(recording->later_program);
 	units_release(recording->units);

@@ -50,7 +50,8 @@ struct recording {
 	pthread_cond_t grown;
 	bool has_writer, has_reader;
 	struct piece *first, *last;
-	struct piece *current; /* the one last read */
+	struct piece **last_of_cpu; /* for a kept region of all threads, else NULL */
+	struct piece *current;	    /* the one last read */
 	struct slice last_slice;
 	size_t footprint, limit;
 	bool reached_limit;

@@ -30,4 +30,7 @@ target_link_libraries(walker PRIVATE capture_support)
 add_test(NAME module COMMAND ${board} --root $<TARGET_FILE:test_module>)
 add_test(NAME module_perf COMMAND ${board} --module=${module}
 	${CMAKE_CURRENT_SOURCE_DIR}/perf_test $<TARGET_FILE:walker>)
-set_tests_properties(module module_perf PROPERTIES TIMEOUT 600 ENVIRONMENT CSTRACE_MODULE=${module})
+add_test(NAME module_process COMMAND ${board} --module=${module}
+	$<TARGET_FILE:test_capture_process>)
+set_tests_properties(module module_perf module_process PROPERTIES
+	TIMEOUT 600 ENVIRONMENT CSTRACE_MODULE=${module})
