@@ -78,7 +78,8 @@ static void start_rig(const char *sink_prefix, uint32_t option_flags, uint64_t r
 static void put_in_records(const void *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
-		rig.records[rig.page.data_head++ % RECORDS_SIZE] = ((const uint8_t *)bytes)[i];
+		memcpy(&rig.records[rig.page.data_head++ % RECORDS_SIZE], (const char *)bytes + i,
+		       1);
 }
 
 static void put_record(uint32_t type, const uint64_t *body, size_t words)
