@@ -48,11 +48,22 @@ struct totals read_all(struct cstrace_trace *trace)
 	return totals;
 }
 
+/* Adds up the instructions, as OpenCSD's callback does. */
 double time_read(struct cstrace_trace *trace)
 {
+	struct cstrace_branch records[BATCH];
+	volatile uint64_t result;
+	uint64_t instructions = 0;
 	double start = cpu_seconds();
+	ssize_t count;
 
-	read_all(trace);
+	check(cstrace_rewind(trace));
+	while ((count = cstrace_read(trace, records, BATCH)) > 0)
+		for (ssize_t i = 0; i < count; i++)
+			instructions += records[i].instructions;
+	check(count);
+	result = instructions;
+	(void)result;
 	return cpu_seconds() - start;
 }
 

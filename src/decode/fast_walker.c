@@ -4,6 +4,10 @@
 #include "decode/tally.h"
 #include "decode/walker.h"
 
+enum {
+	MOST_OTHER_RECORDS = 2, /* that an element gives beside those of its atoms */
+};
+
 enum consumer {
 	TO_NOBODY,
 	TO_RECORDS,
@@ -116,8 +120,7 @@ static ALWAYS_INLINE bool take_atoms(struct stride *stride, uint64_t *atoms, uin
 static ALWAYS_INLINE bool take_run(struct stride *stride, uint64_t *atoms, uint64_t last)
 {
 	struct tally *tally = stride->tally;
-	unsigned count = count_atoms(*atoms) - (last != NO_ATOMS);
-	struct run run = {(*atoms & ((1ULL << count) - 1)) | 1ULL << count, stride->block, 0};
+	struct run run = {*atoms, stride->block + (last != NO_ATOMS), 0};
 	size_t index = tally_index(run.start, run.atoms);
 
 	if (LIKELY(tally->runs[index].atoms == run.atoms &&
@@ -125,13 +128,13 @@ static ALWAYS_INLINE bool take_run(struct stride *stride, uint64_t *atoms, uint6
 		tally->owed[stride->owed_count] = index;
 		stride->owed_count += !tally->hits[index];
 		count_hits(&tally->hits[index], 1);
-		stride->block = tally->runs[index].end;
-		*atoms >>= count;
+		stride->block = tally->runs[index].end & ~1U;
+		*atoms = (last & ~1U) | (tally->runs[index].end & 1);
 		return true;
 	}
 	if (!take_atoms(stride, atoms, last))
 		return false;
-	run.end = stride->block;
+	run.end = stride->block + (*atoms & 1);
 	if (!tally->hits[index])
 		tally->runs[index] = run;
 	return true;
@@ -269,8 +272,12 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 	struct element *element = queue->next, *end = queue->ready;
 
 	for (; element < end; element++) {
-		if (UNLIKELY(consumer == TO_RECORDS && stride.out >= limit))
+		if (UNLIKELY(consumer == TO_RECORDS && stride.out >= limit) &&
+		    output->end - stride.out < count_atoms(element->atoms) + MOST_OTHER_RECORDS)
 			break;
+		if (LIKELY(element + LOOK_AHEAD < end))
+			__builtin_prefetch(&stride.slots[cache_home(element[LOOK_AHEAD].value,
+								    stride.slot_shift)]);
 		if (LIKELY(walk_element(&stride, element)))
 			continue;
 		struct element *last = NULL;

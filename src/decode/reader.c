@@ -319,7 +319,9 @@ ssize_t reader_read(struct cstrace_trace *trace, struct cstrace_branch *records,
 		bool is_direct = capacity - count > OUTPUT_SLACK;
 		struct cstrace_branch *start = is_direct ? records + count : reader->spare;
 		size_t room = is_direct ? capacity - count - OUTPUT_SLACK : capacity - count;
-		struct output output = {start, start + room, trace->show, counters};
+		struct output output = {start, start + room,
+					is_direct ? records + capacity : start + room, trace->show,
+					counters};
 
 		result = advance(reader, &output, counter_count, count > 0);
 		if (is_direct) {

@@ -14,7 +14,8 @@ enum {
 /* Atoms that lead from one block to another along direct, linked ways. */
 struct run {
 	uint64_t atoms;
-	block_id start, end;
+	block_id start; /* plus 1 if the last atom is left out */
+	block_id end;	/* plus the low bit of the atoms that are left */
 };
 
 struct tally {
