@@ -275,9 +275,6 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 		if (UNLIKELY(consumer == TO_RECORDS && stride.out >= limit) &&
 		    output->end - stride.out < count_atoms(element->atoms) + MOST_OTHER_RECORDS)
 			break;
-		if (LIKELY(element + LOOK_AHEAD < end))
-			__builtin_prefetch(&stride.slots[cache_home(element[LOOK_AHEAD].value,
-								    stride.slot_shift)]);
 		if (LIKELY(walk_element(&stride, element)))
 			continue;
 		struct element *last = NULL;
