@@ -33,7 +33,9 @@ struct settings {
 
 enum job {
 	PEER,
+	READ_AFTER_PEER,
 	READ,
+	COVERAGE_AFTER_READ,
 	COVERAGE,
 	NEW_PROFILE,
 	PROFILE,
@@ -45,7 +47,9 @@ enum job {
 
 static const char *const job_names[JOBS] = {
 	[PEER] = "OpenCSD",
+	[READ_AFTER_PEER] = "cstrace_read, after other work",
 	[READ] = "cstrace_read, warm",
+	[COVERAGE_AFTER_READ] = "cstrace_coverage, after other work",
 	[COVERAGE] = "cstrace_coverage, warm",
 	[NEW_PROFILE] = "cstrace_profile_add, new profile",
 	[PROFILE] = "cstrace_profile_add, warm",
@@ -126,7 +130,10 @@ static void time_workload(const char *name, struct workload *workload, const cha
 		peer_instructions =
 			peer_decode(peer, workload->chunks.items, workload->chunks.count);
 		seconds[PEER][round] = cpu_seconds() - start;
+		/* The first of each pair finds the block cache full, but the CPU's caches cold. */
+		seconds[READ_AFTER_PEER][round] = time_read(workload->trace);
 		seconds[READ][round] = time_read(workload->trace);
+		seconds[COVERAGE_AFTER_READ][round] = time_coverage(workload->trace);
 		seconds[COVERAGE][round] = time_coverage(workload->trace);
 		check(cstrace_profile_new(&profile));
 		seconds[NEW_PROFILE][round] = time_profile(profile, workload->trace);

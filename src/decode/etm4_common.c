@@ -49,15 +49,18 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 	if (!history->started || history->awaiting_address.kind != ELEMENT_ATOMS)
 		return at;
 	for (;;) {
-		size_t header = *at;
+		size_t header = *at, size;
 
-		while (header >= FIRST_ATOM_HEADER && LIKELY(count <= MOST_LOOSE_ATOMS)) {
+		for (;; header = *++at) {
+			/* The loop's end is hard to predict. Work that is done ahead of it is not
+			 * thrown away. */
+			size = common_address_sizes[header][at[1] >> 7];
+			__asm__ volatile("" : "+r"(size));
+			if (header < FIRST_ATOM_HEADER || UNLIKELY(count > MOST_LOOSE_ATOMS))
+				break;
 			atoms |= (uint64_t)atom_formats[header].atoms << count;
 			count += atom_formats[header].count;
-			header = *++at;
 		}
-
-		size_t size = common_address_sizes[header][at[1] >> 7];
 
 		if (LIKELY(size && at + size <= end && (LIKELY(count) || is_settled))) {
 			element->value = take_address(history, &newest,

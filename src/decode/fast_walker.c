@@ -84,11 +84,9 @@ static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
 	return true;
 }
 
-static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way, uint64_t address,
-					bool is_predicted)
+static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way,
+					const struct cache_slot *target, bool is_predicted)
 {
-	const struct cache_slot *target = find_target(stride, address, stride->inside);
-
 	if (!target)
 		return false;
 	if (is_predicted)
@@ -104,7 +102,9 @@ static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms)
 	size_t way = stride->block + (atoms & 1);
 	return stride->has_return_stack && stride->ways[way].next == WAY_INDIRECT &&
 	       atoms >> 1 != NO_ATOMS && stride->returns->depth &&
-	       take_indirect(stride, way, top_return(stride->returns), true);
+	       take_indirect(stride, way,
+			     find_target(stride, top_return(stride->returns), stride->inside),
+			     true);
 }
 
 /* Takes atoms while there are more than `last`. False if it stops short. */
@@ -151,6 +151,12 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 
 	if (UNLIKELY(atoms == NO_ATOMS))
 		return element->kind == ELEMENT_ATOMS;
+	/* Looked up first, so that its loads overlap the walk. */
+	const struct cache_slot *target =
+		has_address ? find_target(stride, element->value, stride->inside) : NULL;
+
+	if (LIKELY(target) && !uses_tally)
+		__builtin_prefetch(&stride->ways[slot_block(target)]);
 	if (!(uses_tally ? take_run(stride, &atoms, last) : take_atoms(stride, &atoms, last))) {
 		element->atoms = atoms;
 		return false;
@@ -159,7 +165,7 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 		size_t way = stride->block + (atoms & 1);
 
 		if (LIKELY(stride->ways[way].next == WAY_INDIRECT)) {
-			if (LIKELY(take_indirect(stride, way, element->value, false)))
+			if (LIKELY(take_indirect(stride, way, target, false)))
 				return true;
 		} else if (take_direct(stride, atoms & 1)) { /* branch broadcast, or a sync */
 			atoms = NO_ATOMS;
@@ -232,7 +238,8 @@ static ALWAYS_INLINE struct element *take_note(struct stride *stride, struct wal
 
 		if (element->atoms != ONE_TAKEN_ATOM || stride->ways[way].next != WAY_INDIRECT ||
 		    ++last == end || last->kind != ELEMENT_ADDRESS || last->atoms != NO_ATOMS ||
-		    !take_indirect(stride, way, last->value, false))
+		    !take_indirect(stride, way, find_target(stride, last->value, stride->inside),
+				   false))
 			return NULL;
 	}
 	output->at = stride->out;
