@@ -11,7 +11,7 @@
 enum {
 	/* Holds the piece of a short region, which then takes one allocation in all. The struct
 	 * stays within the 1 KiB up to which malloc is fastest. */
-	INLINE_ROOM = 640
+	INLINE_ROOM = 624
 };
 
 struct piece {
@@ -64,6 +64,8 @@ struct recording {
 	size_t inline_used;
 	alignas(struct piece) uint8_t inline_room[INLINE_ROOM];
 };
+
+_Static_assert(sizeof(struct recording) <= 1032, "glibc caches no larger block for each thread");
 
 static inline struct recording *recording_of(struct region *region)
 {

@@ -195,7 +195,10 @@ static void a_file_can_replace_itself_through_a_link(void **state)
 /* The loop's taken branches, which are all that perf lists. */
 static int turns_seen_by_perf(int thread)
 {
-	FILE *perf = popen("perf script -i saved.data --symfs root --itrace=b -F tid,ip,addr", "r");
+	/* perf enters the mount namespace of whichever live process has a recorded ID, and so may
+	 * lose the working directory. */
+	FILE *perf = popen(
+		"perf script -i saved.data --symfs \"$(pwd)/root\" --itrace=b -F tid,ip,addr", "r");
 	int turns = 0;
 
 	assert_non_null(perf);
