@@ -15,7 +15,7 @@ void *list_make_room(void *items, size_t count, size_t *capacity, size_t item_si
 #define APPEND(list, ...)                                                                          \
 	do {                                                                                       \
 		(list).items = list_make_room((list).items, (list).count, &(list).capacity,        \
-					      sizeof(*(list).items));                              \
+					      sizeof(__typeof__(*(list).items)));                  \
 		(list).items[(list).count++] = (__VA_ARGS__);                                      \
 	} while (0)
 
