@@ -9,6 +9,7 @@
 enum {
 	COUNTERS = 1 << 12,
 	SEEDS = 4,
+	ATTEMPTS = 10,
 	PAGE = 1 << 16,
 };
 
@@ -160,7 +161,7 @@ static void lazy_binding_adds_nothing(void **state)
 }
 
 /* The first store to a fresh page faults, and the fault makes a store-exclusive fail. */
-static void check_retry(struct cstrace *tracer, traced_function *function, uint64_t *page)
+static bool saw_retry(struct cstrace *tracer, traced_function *function, uint64_t *page)
 {
 	*page = 0;
 
@@ -170,8 +171,15 @@ static void check_retry(struct cstrace *tracer, traced_function *function, uint6
 
 	struct coverage retried = cover(tracer, function, page);
 
-	assert_true(retried.branches > direct.branches);
 	assert_same(&direct, &retried);
+	return retried.branches > direct.branches;
+}
+
+/* An interrupt can make the first run retry as well. */
+static void check_retry(struct cstrace *tracer, traced_function *function, uint64_t *page)
+{
+	for (int attempt = 1; !saw_retry(tracer, function, page); attempt++)
+		assert_true(attempt < ATTEMPTS);
 }
 
 static void store_exclusive_retries_add_nothing(void **state)
