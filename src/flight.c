@@ -7,8 +7,8 @@
 
 enum {
 	SNAPSHOT_ATTEMPTS = 4,
-	/* Twice the kernel's sync period, to allow for frames. */
-	SIZE_WITH_A_SYNC = 8192,
+	/* More than the kernel's sync period of 4096 takes in frames, and less than any ring. */
+	SIZE_WITH_A_SYNC = 6144,
 };
 
 static void drop_oldest(struct recording *recording)
@@ -51,7 +51,7 @@ static void drop_short_remains(struct recording *recording)
 
 	for (; next_run && next_run->slice.continues; next_run = next_run->next)
 		size += next_run->slice.size;
-	while ((next_run || !size) && size < SIZE_WITH_A_SYNC && recording->first != next_run)
+	while (size < SIZE_WITH_A_SYNC && recording->first != next_run)
 		drop_oldest(recording);
 }
 
