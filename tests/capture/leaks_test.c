@@ -55,19 +55,20 @@ static void assert_no_leak(void (*cycle)(struct cstrace *tracer, uint64_t round)
 			   struct cstrace *tracer, uint64_t rounds)
 {
 	const uint64_t warm_up = 8;
+	struct holdings before, after;
+	int attempts = 0;
 
 	for (uint64_t round = 1; round <= warm_up; round++)
 		cycle(tracer, round);
-
-	struct holdings before = holdings();
-
-	for (uint64_t round = 1; round <= rounds; round++)
-		cycle(tracer, round);
-
-	struct holdings after = holdings();
-
-	print_message("%" PRIu64 " rounds: the heap grew by %zd bytes\n", rounds,
-		      (ssize_t)(after.heap - before.heap));
+	/* A leak grows every time. The helper's first malloc(), whenever it comes, does so once. */
+	do {
+		before = holdings();
+		for (uint64_t round = 1; round <= rounds; round++)
+			cycle(tracer, round);
+		after = holdings();
+		print_message("%" PRIu64 " rounds: the heap grew by %zd bytes\n", rounds,
+			      (ssize_t)(after.heap - before.heap));
+	} while (after.heap >= before.heap + HEAP_NOISE && ++attempts < 3);
 	assert_int_equal(after.descriptors, before.descriptors);
 	assert_int_equal(after.mappings, before.mappings);
 	assert_true(after.heap < before.heap + HEAP_NOISE);
