@@ -44,18 +44,25 @@ static struct piece *allocate_piece(struct recording *recording, size_t size)
 	return piece;
 }
 
+/* Whether more of its run may yet be linked in after the piece. */
+static bool is_open(const struct recording *recording, const struct piece *piece)
+{
+	return recording->open_of_cpu && piece->slice.may_go_on &&
+	       recording->open_of_cpu[piece->slice.cpu] == piece;
+}
+
 /* The decoder can go on with a run only if no other CPU's piece comes in between. The thread was
  * nowhere else meanwhile, so its own order is kept. */
 static void link_piece(struct recording *recording, struct piece *piece)
 {
 	struct piece *before = recording->last;
 
-	if (recording->last_of_cpu && piece->slice.unit) {
-		struct piece **last = &recording->last_of_cpu[piece->slice.cpu];
+	if (recording->open_of_cpu && piece->slice.unit) {
+		struct piece **open = &recording->open_of_cpu[piece->slice.cpu];
 
-		if (piece->slice.continues && *last && (*last)->slice.tid == piece->slice.tid)
-			before = *last;
-		*last = piece;
+		if (piece->slice.continues && *open && (*open)->slice.tid == piece->slice.tid)
+			before = *open;
+		*open = piece->slice.may_go_on ? piece : NULL;
 	}
 
 	struct piece **link = before ? &before->next : &recording->first;
@@ -77,6 +84,7 @@ void recording_append(struct recording *recording, const struct slice *slice,
 	}
 	piece->slice = recording->last_slice = *slice;
 	piece->program = program_hold(program);
+	piece->flush_count = recording->flush_count;
 	if (copy && slice->size) {
 		ring_copy(slice->ring, slice->position, piece + 1, slice->size);
 		piece->bytes = (uint8_t *)(piece + 1);
@@ -92,6 +100,8 @@ void recording_drop_first(struct recording *recording)
 	recording->first = piece->next;
 	if (!piece->next)
 		recording->last = NULL;
+	if (is_open(recording, piece))
+		recording->open_of_cpu[piece->slice.cpu] = NULL;
 	recording->footprint -= piece->footprint;
 	program_release(piece->program);
 	if (!piece->is_inline)
@@ -153,7 +163,16 @@ static void take_mapping(struct consumer *consumer, struct address_range range, 
 			   path);
 }
 
-static void start(struct region *region, struct units *units, int tid)
+static void count_flush(struct consumer *consumer)
+{
+	struct recording *recording = CONTAINER_OF(consumer, struct recording, region.consumer);
+
+	lock(recording);
+	recording->flush_count++;
+	unlock(recording);
+}
+
+static void start(struct region *region, struct units *units)
 {
 	struct recording *recording = recording_of(region);
 
@@ -161,11 +180,12 @@ static void start(struct region *region, struct units *units, int tid)
 	recording->units = units_hold(units);
 	if (units->setup->flags & CSTRACE_ALL_THREADS) {
 		recording->pid = getpid(); /* before Linux 5.13, forked children are traced too */
-		recording->trace.markers.tid = tid;
-		if (recording->mode == RECORDING_KEPT) {
-			recording->last_of_cpu =
+		/* Only cstrace_sink gives runs in parts, and not to a flight recorder. */
+		if (units->setup->machine.kind == SINK_MODULE &&
+		    recording->mode != RECORDING_FLIGHT) {
+			recording->open_of_cpu =
 				calloc(units->setup->machine.cpu_count, sizeof(struct piece *));
-			recording->out_of_memory = !recording->last_of_cpu;
+			recording->out_of_memory = !recording->open_of_cpu;
 		}
 	}
 	unlock(recording);
@@ -193,7 +213,7 @@ static void destroy(struct recording *recording)
 	for (size_t i = 0; i < recording->retired_count; i++)
 		program_release(recording->retired[i]);
 	free(recording->retired);
-	free(recording->last_of_cpu);
+	free(recording->open_of_cpu);
 	program_release(recording->program);
 	program_release(recording->later_program);
 	units_release(recording->units);
@@ -261,13 +281,23 @@ static int retire_current(struct recording *recording)
 	return 0;
 }
 
+/* An open piece waits for the rest of its run. It may have come during one flush, so only the next
+ * is sure to bring that. */
+static bool has_piece_ready(const struct recording *recording)
+{
+	const struct piece *piece = recording->first;
+
+	return piece &&
+	       (!is_open(recording, piece) || recording->flush_count - piece->flush_count >= 2);
+}
+
 static int wait_for_piece(struct recording *recording, struct piece **piece)
 {
 	lock(recording);
 
 	int error = recording->current ? retire_current(recording) : 0;
 
-	while (!error && !recording->first && recording->has_writer)
+	while (!error && !has_piece_ready(recording) && recording->has_writer)
 		pthread_cond_wait(&recording->grown, &recording->lock);
 	*piece = recording->first;
 	unlock(recording);
@@ -363,15 +393,17 @@ struct recording *recording_new(const void *owner, enum recording_mode mode, siz
 	memset(recording, 0, offsetof(struct recording, inline_room));
 	recording->trace = (struct cstrace_trace){
 		.source = &live_source, .lanes = 1, .markers = {.start = true, .end = true}};
-	recording->region =
-		(struct region){.consumer = {take_slice, take_mapping, mode == RECORDING_FOLLOWED},
-				.owner = owner,
-				.start = start,
-				.stop = stop,
-				.abandon = abandon};
+	recording->region = (struct region){
+		.consumer = {.take_slice = take_slice, .take_mapping = take_mapping},
+		.owner = owner,
+		.start = start,
+		.stop = stop,
+		.abandon = abandon};
 	recording->mode = mode;
-	if (mode == RECORDING_FOLLOWED)
+	if (mode == RECORDING_FOLLOWED) {
+		recording->region.consumer.flushed = count_flush;
 		reset_lock(recording);
+	}
 	recording->has_writer = true;
 	recording->limit = limit;
 	return recording;

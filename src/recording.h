@@ -20,6 +20,7 @@ struct piece {
 	struct program *program;
 	const uint8_t *bytes; /* NULL while a flight recorder leaves them in the ring */
 	size_t footprint;
+	uint32_t flush_count; /* the recording's, when the piece came */
 	bool is_inline;
 	bool wrapped; /* older trace was dropped by design */
 };
@@ -49,8 +50,9 @@ struct recording {
 	pthread_mutex_t lock;
 	pthread_cond_t grown;
 	bool has_writer, has_reader;
+	uint32_t flush_count;
 	struct piece *first, *last;
-	struct piece **last_of_cpu; /* for a kept region of all threads, else NULL */
+	struct piece **open_of_cpu; /* NULL unless runs of several CPUs come in parts */
 	struct piece *current;	    /* the one last read */
 	struct slice last_slice;
 	size_t footprint, limit;

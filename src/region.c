@@ -4,12 +4,17 @@
 #include "stubs.h"
 #include "tracer.h"
 
+#include <unistd.h>
+
 static struct recording *new_recording(const struct cstrace *tracer, enum recording_mode mode)
 {
 	struct recording *recording = recording_new(tracer, mode, tracer->trace_limit);
 
-	if (recording && (tracer->setup->flags & CSTRACE_ALL_THREADS))
+	/* A follower may start to read before the region begins. */
+	if (recording && (tracer->setup->flags & CSTRACE_ALL_THREADS)) {
 		recording->trace.show = CSTRACE_SHOW_THREAD;
+		recording->trace.markers.tid = gettid();
+	}
 	return recording;
 }
 

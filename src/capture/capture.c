@@ -174,7 +174,7 @@ static int start(struct capture *capture, const struct hardware_filter *filter,
 		capture->due = NEVER;
 		return error;
 	}
-	region->start(region, capture->session->units, capture->tid);
+	region->start(region, capture->session->units);
 	if (region == capture->promised)
 		capture->promised = NULL;
 	capture->region = region;

@@ -13,7 +13,7 @@ struct region {
 	const void *owner;
 
 	/* Called before the first slice and after the last, while the rings are still there. */
-	void (*start)(struct region *region, struct units *units, int tid);
+	void (*start)(struct region *region, struct units *units);
 	void (*stop)(struct region *region);
 
 	/* Nobody will ask for the region: its thread has exited, say, or stayed in the parent. */

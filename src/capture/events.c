@@ -88,12 +88,9 @@ size_t locked_memory_budget(const struct machine *machine)
 	return budget;
 }
 
-static int map_channel(const struct session *session, struct channel *channel, int fd, bool traced)
+static int explain_mapping(const struct session *session, int error)
 {
-	const struct setup *setup = session->units->setup;
 	size_t size = session->ring_size;
-	int error =
-		ring_map(&channel->ring, fd, size, traced, setup->flags & CSTRACE_FLIGHT_RECORDER);
 
 	if (error == -EPERM)
 		return fail(
@@ -136,12 +133,14 @@ int event_add(struct session *session, struct perf_event_attr *attr, int tid, in
 	/* TRBE stops at the watermark, and loses trace there. */
 	attr->aux_watermark = session->ring_size;
 
+	bool overwrites = session->units->setup->flags & CSTRACE_FLIGHT_RECORDER;
 	int fd = open_event(session, attr, tid, cpu, channel);
 
 	if (fd < 0)
 		return fd;
 	if (!channel->ring.page)
-		return map_channel(session, channel, fd, traced);
+		return explain_mapping(session, ring_map(&channel->ring, fd, session->ring_size,
+							 traced, overwrites));
 
 	const struct event *first = session->events;
 
@@ -152,14 +151,27 @@ int event_add(struct session *session, struct perf_event_attr *attr, int tid, in
 	return 0;
 }
 
-int event_add_dummy(struct session *session, int tid)
+static int open_dummy(struct session *session, int tid)
 {
 	struct perf_event_attr attr = {.size = sizeof attr,
 				       .type = PERF_TYPE_SOFTWARE,
 				       .config = PERF_COUNT_SW_DUMMY,
 				       .disabled = 1,
 				       .exclude_kernel = 1};
-	int fd = open_event(session, &attr, tid, -1, NULL);
+
+	return open_event(session, &attr, tid, -1, NULL);
+}
+
+int event_add_dummy(struct session *session, int tid)
+{
+	int fd = open_dummy(session, tid);
 
 	return MIN(fd, 0);
+}
+
+int event_add_tripwire(struct session *session, struct channel *channel)
+{
+	int fd = open_dummy(session, gettid());
+
+	return fd < 0 ? fd : explain_mapping(session, tripwire_map(&channel->tripwire, fd));
 }

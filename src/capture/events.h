@@ -12,6 +12,9 @@ int event_add(struct session *session, struct perf_event_attr *attr, int tid, in
 /* Adds an event that does nothing, and that no child inherits. */
 int event_add_dummy(struct session *session, int tid);
 
+/* Adds such an event for the calling thread, as the channel's tripwire. */
+int event_add_tripwire(struct session *session, struct channel *channel);
+
 /* Fails if kernel.perf_event_paranoid keeps an ordinary user from tracing. */
 int check_paranoia(const struct machine *machine);
 

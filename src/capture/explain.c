@@ -54,8 +54,10 @@ static const char *explain_cut(const struct setup *setup, char text[SENTENCE_SIZ
 			return text;
 		}
 	}
-	return "the region was cancelled, or the kernel did not trace all of it; run it again, and "
-	       "if that does not help, run `cstrace doctor`";
+	return "the region was cancelled, the program switched its perf events with prctl(), or "
+	       "the "
+	       "kernel did not trace all of it; run it again, and if that does not help, run "
+	       "`cstrace doctor`";
 }
 
 const char *explain_loss(const struct setup *setup, enum cstrace_gap cause, uint64_t value)

@@ -114,13 +114,6 @@ bool ring_peek(const struct ring *ring, struct record *record)
 	return true;
 }
 
-void ring_skip(struct ring *ring, const struct record *record)
-{
-	/* Release: our reads finish before the kernel may write there again. */
-	__atomic_store_n(&ring->page->data_tail, ring->page->data_tail + record->header.size,
-			 __ATOMIC_RELEASE);
-}
-
 void ring_peek_path(const struct ring *ring, const struct record *record, char *path, size_t size)
 {
 	size_t length = MIN(record->header.size - sizeof *record, size - 1);
@@ -135,22 +128,7 @@ bool ring_is_crowded(const struct ring *ring)
 	return ring->records_size - records_waiting(ring) < ROOM_FOR_A_RECORD;
 }
 
-uint64_t ring_head(const struct ring *ring)
-{
-	return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
-}
-
-uint64_t ring_tail(const struct ring *ring)
-{
-	return ring->page->aux_tail;
-}
-
 void ring_copy(const struct ring *ring, uint64_t position, void *buffer, size_t size)
 {
 	copy_around(buffer, ring->bytes, ring->bytes_size, position, size);
-}
-
-void ring_free_to(struct ring *ring, uint64_t position)
-{
-	__atomic_store_n(&ring->page->aux_tail, position, __ATOMIC_RELEASE);
 }

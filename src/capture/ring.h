@@ -47,7 +47,13 @@ void ring_unmap(struct ring *ring);
 
 /* Copies the oldest record, if there is one. It stays the oldest until ring_skip(). */
 bool ring_peek(const struct ring *ring, struct record *record);
-void ring_skip(struct ring *ring, const struct record *record);
+
+static inline void ring_skip(struct ring *ring, const struct record *record)
+{
+	/* Release: our reads finish before the kernel may write there again. */
+	__atomic_store_n(&ring->page->data_tail, ring->page->data_tail + record->header.size,
+			 __ATOMIC_RELEASE);
+}
 
 /* Copies the path of the oldest record, which is a PERF_RECORD_MMAP. */
 void ring_peek_path(const struct ring *ring, const struct record *record, char *path, size_t size);
@@ -56,11 +62,22 @@ void ring_peek_path(const struct ring *ring, const struct record *record, char *
 bool ring_is_crowded(const struct ring *ring);
 
 /* Positions count the trace bytes ever written, and do not wrap. */
-uint64_t ring_head(const struct ring *ring);
-uint64_t ring_tail(const struct ring *ring);
+static inline uint64_t ring_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+}
+
+static inline uint64_t ring_tail(const struct ring *ring)
+{
+	return ring->page->aux_tail;
+}
+
 void ring_copy(const struct ring *ring, uint64_t position, void *buffer, size_t size);
 
 /* Lets the kernel reuse the bytes before `position`. */
-void ring_free_to(struct ring *ring, uint64_t position);
+static inline void ring_free_to(struct ring *ring, uint64_t position)
+{
+	__atomic_store_n(&ring->page->aux_tail, position, __ATOMIC_RELEASE);
+}
 
 #endif

@@ -35,7 +35,10 @@ static int open_events(struct session *session, struct setup *setup, bool all_th
 	session->channel_count = count;
 	if (all_threads)
 		return threads_attach(session);
-	return event_add(session, &attr, gettid(), -1, session->channels, true);
+	/* First, since prctl() switches events on in the order in which they were opened. The
+	 * events of all threads need none: they belong to the helper, which never calls it. */
+	error = event_add_tripwire(session, session->channels);
+	return error ? error : event_add(session, &attr, gettid(), -1, session->channels, true);
 }
 
 int session_open(struct session **result, struct setup *setup, bool all_threads, size_t ring_size)
@@ -59,8 +62,10 @@ void session_close(struct session *session, bool in_child)
 {
 	if (!session)
 		return;
-	for (size_t i = 0; i < session->channel_count && !in_child; i++)
+	for (size_t i = 0; i < session->channel_count && !in_child; i++) {
 		ring_unmap(&session->channels[i].ring);
+		tripwire_unmap(&session->channels[i].tripwire);
+	}
 	for (size_t i = 0; i < session->event_count; i++)
 		close(session->events[i].fd);
 	pinning_undo(session->pinning);
@@ -72,7 +77,9 @@ void session_close(struct session *session, bool in_child)
 
 size_t session_footprint(const struct session *session)
 {
-	return session->channel_count * ring_footprint(session->ring_size);
+	size_t tripwire_size = session->channels->tripwire.page ? sysconf(_SC_PAGESIZE) : 0;
+
+	return session->channel_count * ring_footprint(session->ring_size) + tripwire_size;
 }
 
 static const struct machine *machine_of(const struct session *session)
@@ -86,6 +93,9 @@ bool session_is_worn(const struct session *session)
 
 	/* Among the lost records may have been the only one that gives a CPU's trace ID. */
 	if (channel->lost_records)
+		return true;
+	/* The program may have switched the event on between regions. */
+	if (is_tripped(&channel->tripwire))
 		return true;
 	/* TRBE loses trace at the ring's end, and only a new ring starts far from that. */
 	return machine_of(session)->kind == SINK_TRBE &&
@@ -172,7 +182,7 @@ static void clear_halt(struct channel *channel)
 {
 	if (!channel->failed)
 		channel->halt = 0;
-	channel->was_full = false;
+	channel->was_full = channel->has_started = false;
 	if (!channel->ring.overwrites)
 		ring_free_to(&channel->ring, ring_head(&channel->ring));
 }
@@ -237,6 +247,8 @@ void session_flush(struct session *session, struct consumer *consumer)
 		if (session->channels[i].ring.bytes && session->channels[i].runner.tid)
 			flush_channel(session, &session->channels[i]);
 	drain(session, consumer, false);
+	if (consumer->flushed)
+		consumer->flushed(consumer);
 }
 
 static bool is_halted(const struct session *session)
@@ -253,6 +265,7 @@ static void restart(struct session *session, struct consumer *consumer)
 {
 	uint8_t cause = 0;
 
+	tripwire_reset(&session->channels->tripwire);
 	session_stop(session, consumer);
 	for (size_t i = 0; i < session->channel_count; i++)
 		cause = session->channels[i].halt ? session->channels[i].halt : cause;
@@ -281,7 +294,7 @@ void session_serve(struct session *session, struct consumer *consumer)
 
 	/* cstrace_sink passes its bytes on from a timer, once it has enough. */
 	if (!needs_flushing(session) ||
-	    (machine_of(session)->kind == SINK_MODULE && !consumer->is_waiting)) {
+	    (machine_of(session)->kind == SINK_MODULE && !consumer->flushed)) {
 		drain(session, consumer, false);
 	} else {
 		session_flush(session, consumer);

@@ -13,6 +13,8 @@ enum {
 	TRACE_ID_MASK = 0x7f,
 	/* Sinks copy whole words or frames, and take less room than this for none. */
 	LEAST_USEFUL_ROOM = 48,
+	/* Between stops, cstrace_sink publishes no less than this share of the ring. */
+	MODULE_RECORD_SHARE = 8,
 };
 
 struct drain {
@@ -106,6 +108,13 @@ static void take_start(struct channel *channel, const struct record *record,
 		       const struct drain *drain)
 {
 	settle_start(channel, drain);
+	/* Which restart followed the program's prctl() is unknown, so each counts until ours. */
+	if (channel->has_started &&
+	    (is_tripped(&channel->tripwire) || channel->halt == CSTRACE_GAP_CUT_SHORT)) {
+		channel->halt = CSTRACE_GAP_CUT_SHORT;
+		channel_report_loss(channel, drain->consumer, channel->halt);
+	}
+	channel->has_started = true;
 	channel->runner = record->origin;
 	channel->unanswered = true;
 	channel->mixed = false;
@@ -145,7 +154,10 @@ static void take_bytes(struct channel *channel, const struct record *record,
 	slice.position = record->aux.offset - (channel->ring.overwrites ? slice.size : 0);
 	slice.formatted =
 		!(flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) && !(setup->flags & CSTRACE_RAW_SINK);
-	slice.continues = !follows_start && setup->machine.kind == SINK_MODULE;
+	if (setup->machine.kind == SINK_MODULE) {
+		slice.continues = !follows_start;
+		slice.may_go_on = slice.size >= channel->ring.bytes_size / MODULE_RECORD_SHARE;
+	}
 
 	/* A sink that overflowed keeps its newest bytes. TRBE stops, and so keeps its oldest.
 	 * cstrace_sink marks the place with a barrier, flags it as PARTIAL, and goes on. */

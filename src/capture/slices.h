@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "capture/ring.h"
 #include "capture/setup.h"
+#include "capture/tripwire.h"
 
 /* The trace units as one session has set them up. A counted reference. */
 struct units {
@@ -21,7 +22,8 @@ struct slice {
 	const struct cstrace_unit *unit;
 	int pid, tid, cpu;
 	bool formatted;
-	bool continues;			 /* the tracer did not stop after the last slice */
+	bool continues;			 /* the thread has stayed on the CPU since the last slice */
+	bool may_go_on;			 /* the tracer may not have stopped after this one */
 	uint8_t lost_before, lost_after; /* enum cstrace_gap, or 0 */
 };
 
@@ -33,13 +35,17 @@ struct consumer {
 	void (*take_mapping)(struct consumer *consumer, struct address_range range, uint64_t offset,
 			     const char *path);
 
-	bool is_waiting; /* for each slice as it comes, so none should linger in the sink */
+	/* Set if it waits for each slice, so that none should linger in the sink. It is called
+	 * after each flush, which ends every run that had given a slice before the flush began. */
+	void (*flushed)(struct consumer *consumer);
 };
 
 /* A ring, and what its records have said so far. */
 struct channel {
 	struct ring ring;
+	struct tripwire tripwire;
 	struct record_origin runner; /* of the last attempt to start */
+	bool has_started;	     /* since we enabled the event */
 	bool unanswered;	     /* nothing has come of that attempt yet */
 	bool mixed;		     /* another thread took over without a restart */
 	bool was_full;		     /* the last bytes left no room for more */

@@ -299,6 +299,34 @@ static void an_event_that_is_switched_off_unannounced_is_a_gap(void **state)
 	assert_recovered(tracer);
 }
 
+static void trace_lost_while_an_event_was_off_is_a_gap(void **state)
+{
+	struct cstrace *tracer = open_for_walk(NULL);
+	struct cstrace_trace *trace;
+
+	(void)state;
+	assert_ok(cstrace_begin(tracer));
+	walk(1, FEW_STEPS);
+	prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
+	walk(1, FEW_STEPS);
+	prctl(PR_TASK_PERF_EVENTS_ENABLE, 0, 0, 0, 0);
+	walk(1, FEW_STEPS);
+	assert_ok(cstrace_end(tracer, &trace));
+	assert_gap(summarise(trace, 1), CSTRACE_GAP_CUT_SHORT, "prctl");
+	assert_recovered(tracer);
+}
+
+static void an_event_that_is_switched_on_between_regions_does_no_harm(void **state)
+{
+	struct cstrace *tracer = open_for_walk(OPTIONS(.buffer_size = 64 * KIB));
+
+	(void)state;
+	assert_recovered(tracer);
+	prctl(PR_TASK_PERF_EVENTS_ENABLE, 0, 0, 0, 0);
+	walk(1, STEPS_IN_A_MEGABYTE / 8);
+	assert_recovered(tracer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -313,6 +341,8 @@ int main(void)
 		board_test(past_the_trace_limit_is_a_gap),
 		board_test(a_fifo_overflow_is_a_gap),
 		board_test(an_event_that_is_switched_off_unannounced_is_a_gap),
+		board_test(trace_lost_while_an_event_was_off_is_a_gap),
+		board_test(an_event_that_is_switched_on_between_regions_does_no_harm),
 	};
 
 	return run_tests_on_board(tests);

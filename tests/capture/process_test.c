@@ -17,7 +17,7 @@ enum {
 
 struct runner {
 	pthread_t thread;
-	int tid;
+	_Atomic int tid;
 	uint64_t seed;
 	uint64_t steps_per_leg;
 	pthread_barrier_t *start; /* to wait at, or NULL */
@@ -75,68 +75,100 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static void check_record(struct summary *summaries, const struct runner *runners, int tid,
-			 const struct cstrace_branch *record)
+struct reading {
+	struct cstrace_trace *trace;
+	const struct runner *runners;
+	struct summary summaries[THREADS + 1]; /* the last is for any other thread */
+	int first_gap, error;
+};
+
+static struct summary *summary_of(struct reading *reading, int tid)
 {
 	int index = 0;
 
-	while (index < THREADS && runners[index].tid != tid)
+	while (index < THREADS && reading->runners[index].tid != tid)
 		index++;
-	assert_true(index < THREADS);
-	walk_check_record(&summaries[index].walk, record);
-	summaries[index].branches += cstrace_is_branch(record);
+	return &reading->summaries[index];
 }
 
-/* Returns the cause of the first gap, or 0 after asserting that the trace is exact. */
-static int check_trace(struct cstrace_trace *trace, const struct runner *runners)
+static void *read_by_thread(void *argument)
 {
-	struct summary summaries[THREADS] = {0};
+	struct reading *reading = argument;
 	struct cstrace_branch batch[BATCH_SIZE];
-	int tid = 0, gap = 0;
+	ssize_t count;
+	int tid = 0;
 
 	for (int i = 0; i < THREADS; i++)
-		summaries[i].walk.seed = runners[i].seed;
-	for (ssize_t count; (count = cstrace_read(trace, batch, BATCH_SIZE));) {
-		assert_ok(count);
+		reading->summaries[i].walk.seed = reading->runners[i].seed;
+	while ((count = cstrace_read(reading->trace, batch, BATCH_SIZE)) > 0) {
 		for (const struct cstrace_branch *record = batch; record < batch + count;
 		     record++) {
-			if (record->kind == CSTRACE_THREAD)
+			if (record->kind == CSTRACE_THREAD) {
 				tid = record->to;
-			else if (record->kind == CSTRACE_GAP)
-				gap = gap ? gap : record->detail;
-			else
-				check_record(summaries, runners, tid, record);
+			} else if (record->kind != CSTRACE_GAP) {
+				walk_check_record(&summary_of(reading, tid)->walk, record);
+				summary_of(reading, tid)->branches += cstrace_is_branch(record);
+			} else if (!reading->first_gap) {
+				reading->first_gap = record->detail;
+			}
 		}
 	}
-	cstrace_trace_free(trace);
-	for (int i = 0; i < THREADS && !gap; i++) {
-		assert_true(is_whole_walk(summaries[i], LEGS * runners[i].steps_per_leg));
+	reading->error = count;
+	cstrace_trace_free(reading->trace);
+	return NULL;
+}
+
+/* Returns the cause of the first gap, or 0 after asserting that the trace was exact. */
+static int check_reading(const struct reading *reading)
+{
+	const struct summary *summaries = reading->summaries;
+
+	assert_int_equal(reading->error, 0);
+	assert_int_equal(summaries[THREADS].branches, 0);
+	for (int i = 0; i < THREADS && !reading->first_gap; i++) {
+		assert_true(is_whole_walk(summaries[i], LEGS * reading->runners[i].steps_per_leg));
 		/* The filter lets through nothing but the walks and their returns. */
 		assert_int_equal(summaries[i].branches, summaries[i].walk.branches + LEGS);
 	}
-	return gap;
+	return reading->first_gap;
 }
 
+enum variant {
+	PLAIN,
+	NESTED,
+	FOLLOWED
+};
+
 /* The first runner is this thread, and the second predates the region. The others start inside it,
- * from those two or, if `nested`, one from the other. */
-static int trace_runners(struct cstrace *tracer, uint64_t seed, uint64_t steps_per_leg, bool nested)
+ * from those two or, if NESTED, one from the other. */
+static int trace_runners(struct cstrace *tracer, uint64_t seed, uint64_t steps_per_leg,
+			 enum variant variant)
 {
 	struct runner runners[THREADS];
+	struct reading reading = {.runners = runners};
 	pthread_barrier_t start;
-	struct cstrace_trace *trace;
+	pthread_t follower;
 
 	for (int i = 0; i < THREADS; i++)
 		runners[i] = (struct runner){.seed = seed << 8 | i, .steps_per_leg = steps_per_leg};
 	pthread_barrier_init(&start, NULL, 2);
 	runners[0].start = runners[1].start = &start;
 	runners[0].child = &runners[2];
-	runners[nested ? 2 : 1].child = &runners[3];
+	runners[variant == NESTED ? 2 : 1].child = &runners[3];
 	pthread_create(&runners[1].thread, NULL, run, &runners[1]);
+	if (variant == FOLLOWED) {
+		assert_ok(cstrace_follow(tracer, &reading.trace));
+		pthread_create(&follower, NULL, read_by_thread, &reading);
+	}
 	assert_ok(cstrace_begin(tracer));
 	run(&runners[0]);
 	pthread_join(runners[1].thread, NULL);
-	assert_ok(cstrace_end(tracer, &trace));
-	return check_trace(trace, runners);
+	assert_ok(cstrace_end(tracer, variant == FOLLOWED ? NULL : &reading.trace));
+	if (variant == FOLLOWED)
+		pthread_join(follower, NULL);
+	else
+		read_by_thread(&reading);
+	return check_reading(&reading);
 }
 
 static void present_and_future_threads(void **state)
@@ -145,7 +177,7 @@ static void present_and_future_threads(void **state)
 
 	(void)state;
 	for (uint64_t region = 1; region <= amount(8, 100); region++)
-		assert_int_equal(trace_runners(tracer, region, STEPS_PER_LEG, false), 0);
+		assert_int_equal(trace_runners(tracer, region, STEPS_PER_LEG, PLAIN), 0);
 }
 
 static void threads_of_future_threads(void **state)
@@ -154,24 +186,36 @@ static void threads_of_future_threads(void **state)
 
 	(void)state;
 	for (uint64_t region = 1; region <= amount(4, 100); region++) {
-		int gap = trace_runners(tracer, region, STEPS_PER_LEG, true);
+		int gap = trace_runners(tracer, region, STEPS_PER_LEG, NESTED);
 
 		if (gap != CSTRACE_GAP_RECORDS_LOST || kernel_is_at_least(6, 12))
 			assert_int_equal(gap, 0);
 	}
 }
 
-static void more_trace_than_the_rings_hold(void **state)
+static void assert_long_legs_are_exact(size_t buffer_size, enum variant variant)
 {
 	struct cstrace *tracer =
-		open_for_walk(OPTIONS(.flags = ALL_THREADS, .buffer_size = 256 * KIB));
+		open_for_walk(OPTIONS(.flags = ALL_THREADS, .buffer_size = buffer_size));
 	int gap = CSTRACE_GAP_BUFFER_FULL;
 
-	(void)state;
 	for (int attempt = 1; attempt <= ATTEMPTS_ON_A_BUSY_HOST && gap == CSTRACE_GAP_BUFFER_FULL;
 	     attempt++)
-		gap = trace_runners(tracer, attempt, STEPS_PER_LONG_LEG, false);
+		gap = trace_runners(tracer, attempt, STEPS_PER_LONG_LEG, variant);
 	assert_int_equal(gap, 0);
+}
+
+static void more_trace_than_the_rings_hold(void **state)
+{
+	(void)state;
+	assert_long_legs_are_exact(256 * KIB, PLAIN);
+}
+
+/* With rings this small, cstrace_sink hands a leg over in several parts. */
+static void followed_while_it_runs(void **state)
+{
+	(void)state;
+	assert_long_legs_are_exact(128 * KIB, FOLLOWED);
 }
 
 static int allowed_cpu_count(void)
@@ -243,6 +287,7 @@ int main(void)
 		board_test(present_and_future_threads),
 		board_test(threads_of_future_threads),
 		board_test(more_trace_than_the_rings_hold),
+		board_test(followed_while_it_runs),
 		board_test(a_shared_sink_needs_leave_to_use_one_cpu),
 		board_test(other_regions_and_processes_stay_out),
 	};

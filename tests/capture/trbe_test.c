@@ -69,7 +69,7 @@ static void start_rig(const char *sink_prefix, uint32_t option_flags, uint64_t r
 	assert_ok(program_new(&program, space, &filter));
 	rig.recording = recording_new(NULL, RECORDING_KEPT, SIZE_MAX);
 	rig.recording->program = program;
-	rig.recording->region.start(&rig.recording->region, rig.units, TID);
+	rig.recording->region.start(&rig.recording->region, rig.units);
 	space_release(space);
 	image_release(mapping.image);
 	setup_release(setup);
