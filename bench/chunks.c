@@ -1,19 +1,11 @@
 #include "chunks.h"
 
-#include <cstrace.h>
-#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
-void check(long result)
-{
-	if (result < 0)
-		errx(1, "%s", cstrace_error());
-}
-
 void *allocate(size_t size)
 {
-	void *memory = calloc(1, size + 1);
+	void *memory = calloc(1, size);
 
 	if (!memory)
 		err(1, "calloc");
@@ -25,12 +17,15 @@ void copy_chunks(chunk_list *chunks, struct cstrace_trace *trace)
 	struct chunk chunk;
 
 	for (size_t lane = 0; lane < trace->lanes; lane++) {
-		while (trace->source->next_chunk(trace, lane, &chunk) > 0) {
+		int result;
+
+		while ((result = trace->source->next_chunk(trace, lane, &chunk)) > 0) {
 			if (!chunk.size)
 				continue;
 			chunk.bytes = memcpy(allocate(chunk.size), chunk.bytes, chunk.size);
 			APPEND(*chunks, chunk);
 		}
+		check(result);
 	}
 }
 

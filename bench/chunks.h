@@ -4,15 +4,14 @@
 
 #include "decode/source.h"
 #include "decode/synthetic/support.h"
+#include "reading.h"
 
-/* These exit on failure, the first with the library's sentence. */
-void check(long result);
+/* Cleared memory. Exits if there is none. */
 void *allocate(size_t size);
 
 typedef LIST_OF(struct chunk) chunk_list;
 
-/* Appends the trace's chunks, with bytes of their own. Their units and programs stay the trace's.
- */
+/* Appends the trace's chunks with copies of their bytes. Units and programs stay the trace's. */
 void copy_chunks(chunk_list *chunks, struct cstrace_trace *trace);
 void free_chunks(chunk_list *chunks);
 

@@ -208,7 +208,7 @@ static void time_two_threads(const char *path, const struct settings *settings)
 	workload_free(&workload);
 }
 
-/* The chunks of one region, and then the next, from a file that tells regions apart by thread. */
+/* The first chunk of the next region, in a file that tells regions apart by thread. */
 static const struct chunk *next_region(const struct chunk *region, const struct chunk *end)
 {
 	const struct chunk *next = region;
@@ -221,7 +221,7 @@ static const struct chunk *next_region(const struct chunk *region, const struct 
 /* Each region is a trace of its own, as a fuzzer's would be, and all share the program's cache. */
 static double time_small_traces(const struct chunk *region, const struct chunk *end)
 {
-	static uint8_t counters[1 << 16];
+	static uint8_t counters[COUNTERS];
 	double start = cpu_seconds();
 
 	for (const struct chunk *next; region < end; region = next) {
@@ -229,7 +229,7 @@ static double time_small_traces(const struct chunk *region, const struct chunk *
 
 		struct cstrace_trace *trace =
 			trace_of_chunks(region, next - region, region->runner.program,
-					(struct markers){true, true, 0});
+					(struct markers){.start = true, .end = true});
 
 		check(cstrace_coverage(trace, counters, sizeof counters));
 		cstrace_trace_free(trace);
@@ -249,6 +249,8 @@ static void time_fuzzing(const char *path, const struct settings *settings)
 	const struct chunk *first = workload.chunks.items, *end = first + workload.chunks.count;
 	size_t regions = end[-1].runner.tid, share = regions / (settings->rounds + 1), bytes = 0;
 
+	if (!share)
+		errx(1, "%s has too few traces for %zu rounds", path, settings->rounds);
 	for (size_t round = 0; round <= settings->rounds; round++) {
 		const struct chunk *last = first;
 		double start = cpu_seconds();
@@ -283,6 +285,12 @@ static void report_first_read(const char *path, const char *symfs)
 	cstrace_trace_free(trace);
 }
 
+static _Noreturn void exit_with_usage(void)
+{
+	fputs(usage, stderr);
+	exit(2);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -297,6 +305,8 @@ int main(int argc, char **argv)
 	};
 	struct settings settings = {.rounds = 5};
 
+	if (argc < 2)
+		exit_with_usage();
 	for (int option; (option = getopt_long(argc, argv, "-", options, NULL)) != -1;) {
 		if (option == 'r')
 			settings.rounds = MAX(1, MIN(strtoul(optarg, NULL, 10), MOST_ROUNDS));
@@ -315,7 +325,7 @@ int main(int argc, char **argv)
 		else if (option == 1)
 			time_file(optarg, &settings);
 		else
-			return fputs(usage, stderr), 2;
+			exit_with_usage();
 	}
-	return argc > 1 ? 0 : (fputs(usage, stderr), 2);
+	return 0;
 }

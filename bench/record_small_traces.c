@@ -1,6 +1,7 @@
 /* Saves traces like a fuzzer's: a stock JSON parser, filtered to its own code, on random inputs.
  * They go in one file, each as a thread of its own. */
 #include "chunks.h"
+
 #include <cstrace.h>
 #include <err.h>
 #include <jansson.h>

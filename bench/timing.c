@@ -1,7 +1,5 @@
 #include "timing.h"
 
-#include <cstrace.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -12,8 +10,6 @@
 #include <unistd.h>
 
 enum {
-	BATCH = 256,
-	COUNTERS = 1 << 16,
 	READS_PER_THREAD = 40,
 	MOST_THREADS = 2
 };
@@ -31,39 +27,13 @@ double cpu_seconds(void)
 	return seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
-struct totals read_all(struct cstrace_trace *trace)
-{
-	struct cstrace_branch records[BATCH];
-	struct totals totals = {0};
-	ssize_t count;
-
-	check(cstrace_rewind(trace));
-	while ((count = cstrace_read(trace, records, BATCH)) > 0) {
-		for (ssize_t i = 0; i < count; i++) {
-			totals.instructions += records[i].instructions;
-			totals.branches += cstrace_is_branch(&records[i]);
-		}
-	}
-	check(count);
-	return totals;
-}
-
 /* Adds up the instructions, as OpenCSD's callback does. */
 double time_read(struct cstrace_trace *trace)
 {
-	struct cstrace_branch records[BATCH];
-	volatile uint64_t result;
-	uint64_t instructions = 0;
 	double start = cpu_seconds();
-	ssize_t count;
+	volatile uint64_t instructions = read_all(trace).instructions;
 
-	check(cstrace_rewind(trace));
-	while ((count = cstrace_read(trace, records, BATCH)) > 0)
-		for (ssize_t i = 0; i < count; i++)
-			instructions += records[i].instructions;
-	check(count);
-	result = instructions;
-	(void)result;
+	(void)instructions;
 	return cpu_seconds() - start;
 }
 
@@ -72,11 +42,7 @@ double time_coverage(struct cstrace_trace *trace)
 	uint8_t counters[COUNTERS] = {0};
 	double start = cpu_seconds();
 
-	check(cstrace_rewind(trace));
-
-	int result = cstrace_coverage(trace, counters, sizeof counters);
-
-	check(result == -EIO ? 0 : result); /* some inputs have gaps */
+	cover_all(trace, counters);
 	return cpu_seconds() - start;
 }
 
@@ -117,7 +83,7 @@ static void *read_repeatedly(void *argument)
 				workload->chunks.items[0].runner.program, workload->trace->markers);
 
 	for (int i = 0; i < READS_PER_THREAD; i++)
-		read_all(trace);
+		time_read(trace);
 	cstrace_trace_free(trace);
 	return NULL;
 }

@@ -4,16 +4,7 @@
 
 #include "workload.h"
 
-#include <cstrace/profile.h>
-
-struct totals {
-	uint64_t branches, instructions;
-};
-
 double cpu_seconds(void);
-
-/* Reads every record, as a user's loop would. */
-struct totals read_all(struct cstrace_trace *trace);
 
 double time_read(struct cstrace_trace *trace);
 double time_coverage(struct cstrace_trace *trace);

@@ -7,15 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct cstrace_trace *load_trace(const char *path, const char *symfs)
-{
-	struct cstrace_load_options options = {.size = sizeof options, .symfs = symfs};
-	struct cstrace_trace *trace;
-
-	check(cstrace_load(&trace, path, &options));
-	return trace;
-}
-
 void workload_from_trace(struct workload *workload, struct cstrace_trace *trace)
 {
 	*workload = (struct workload){.trace = trace};
@@ -108,7 +99,6 @@ uint64_t peer_decode(struct peer *peer, const struct chunk *chunks, size_t count
 {
 	peer->instructions = 0;
 	for (const struct chunk *chunk = chunks; chunk < chunks + count; chunk++) {
-
 		peer->space = program_space(chunk->runner.program);
 		opencsd_decode(decoder_for(peer, chunk), chunk->bytes, chunk->size);
 	}

@@ -10,9 +10,6 @@ struct workload {
 	chunk_list chunks;
 };
 
-/* `symfs` may be NULL. */
-struct cstrace_trace *load_trace(const char *path, const char *symfs);
-
 void workload_from_trace(struct workload *workload, struct cstrace_trace *trace);
 
 /* A random program's run, as a unit with these features would trace it. */
