@@ -39,8 +39,8 @@ add_custom_target(board_init DEPENDS ${helpers}/init)
 configure_file(cstrace-board-fetch ${helpers}/cstrace-board-fetch COPYONLY)
 
 add_executable(cstrace-board
-	host/device_tree.c host/initramfs.c host/keeper.c host/main.c host/options.c host/parts.c
-	host/pool.c host/qemu.c host/session.c protocol.c)
+	host/device_tree.c host/files.c host/initramfs.c host/keeper.c host/main.c host/options.c
+	host/parts.c host/pool.c host/qemu.c host/session.c protocol.c)
 target_link_libraries(cstrace-board PRIVATE ${FDT_LIBRARY})
 set_target_properties(cstrace-board PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(cstrace-board board_plugin board_owner board_init)

@@ -33,12 +33,13 @@ static bool read_all(int file, void *data, size_t size)
 	return true;
 }
 
-bool send_message(int channel, enum message_type type, unsigned number, const void *payload,
+void send_message(int channel, enum message_type type, unsigned number, const void *payload,
 		  size_t size)
 {
 	struct message header = {.type = type, .number = number, .size = size};
 
-	return write_all(channel, &header, sizeof(header)) && write_all(channel, payload, size);
+	if (write_all(channel, &header, sizeof(header)))
+		write_all(channel, payload, size);
 }
 
 struct message *receive_message(int channel)

@@ -31,8 +31,7 @@ struct message {
 	char payload[];
 };
 
-/* What stands in the guest for a standard stream. Programs look: perf reads any pipe it is given.
- */
+/* What a standard stream is in the guest. Programs look: perf reads any pipe it is given. */
 enum stream_kind {
 	STREAM_PIPE,
 	STREAM_TERMINAL,
@@ -59,7 +58,8 @@ struct outcome {
 };
 
 bool write_all(int file, const void *data, size_t size);
-bool send_message(int channel, enum message_type type, unsigned number, const void *payload,
+/* If the other end has gone, the next receive_message() tells. */
+void send_message(int channel, enum message_type type, unsigned number, const void *payload,
 		  size_t size);
 /* Returns a message to be freed, or NULL if the other end has gone. */
 struct message *receive_message(int channel);

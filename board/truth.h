@@ -41,8 +41,7 @@ enum board_kind {
 struct board_branch {
 	uint64_t from;
 	uint64_t to; /* the next instruction executed: from + 4 if the branch was not taken */
-	/* Consecutive instructions since the previous entry, with `from` if it is a branch or svc.
-	 */
+	/* Consecutive ones since the previous entry, with `from` if it is a branch or svc. */
 	uint32_t instructions;
 	uint8_t kind; /* enum board_kind */
 	bool taken;
@@ -89,7 +88,7 @@ enum board_operation {
 
 /* Aligned so as to lie within one page. */
 struct __attribute__((aligned(1024))) board_request {
-	uint32_t doorbell;
+	uint32_t doorbell; /* BOARD_REQUEST_INSTRUCTION stores here */
 	uint32_t operation;
 	uint64_t argument;
 	uint64_t result;

@@ -31,8 +31,7 @@ static void mount_new(const char *type, const char *source, const char *target, 
 {
 	if (access(target, F_OK))
 		make_folders(target);
-	/* A share can be mounted only once, and the last command's mount may still be going away.
-	 */
+	/* A share mounts only once, and the last command's mount may still be going away. */
 	for (int retries = RETRIES; mount(source, target, type, flags, options); retries--) {
 		if (errno != EBUSY || !retries)
 			err(EXIT_BOARD_FAILED, "mounting %s", target);

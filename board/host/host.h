@@ -45,6 +45,8 @@ void parse_options(struct options *options, int argc, char **argv);
 struct parts find_parts(const struct options *options);
 /* Tells apart the boards that cannot stand in for each other. */
 uint64_t identify_board(const struct options *options, const struct parts *parts);
+
+/* files.c */
 int memory_file(const char *name, const void *data, size_t size);
 /* Appends all of one file, from an offset, to another. */
 void copy_file(int from, off_t offset, int to);

@@ -43,6 +43,7 @@ int make_initramfs(const struct parts *parts)
 	glob_t modules;
 
 	add_file(archive, "init", init);
+	/* The folder's own name could read as a pattern. */
 	must(chdir(parts->kernel), parts->kernel);
 	if (glob("boot-modules/*.ko", 0, NULL, &modules))
 		errx(EXIT_BOARD_FAILED, "%s has no modules; remove it to fetch it again",

@@ -161,8 +161,9 @@ static void apply_hardware_option(struct hardware *hardware, int option, const c
 	case LITTLE:
 		hardware->little |= cpu_bit(name, optarg);
 		break;
-	default:
+	case EL2:
 		hardware->kernel_at_el2 = true;
+		break;
 	}
 }
 

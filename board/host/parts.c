@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,25 +14,6 @@
 #define USUAL_MODULE "../arm64/kernel-module/cstrace_sink.ko"
 #define FNV_BASIS UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
-
-int memory_file(const char *name, const void *data, size_t size)
-{
-	int file = must(memfd_create(name, 0), name);
-
-	if (!write_all(file, data, size))
-		err(EXIT_BOARD_FAILED, "%s", name);
-	return file;
-}
-
-void copy_file(int from, off_t offset, int to)
-{
-	char chunk[CHUNK_SIZE];
-
-	for (ssize_t size; (size = must(pread(from, chunk, sizeof(chunk), offset), "reading"));
-	     offset += size)
-		if (!write_all(to, chunk, size))
-			err(EXIT_BOARD_FAILED, "writing");
-}
 
 /* Returns the folder that cstrace-board-fetch prints. */
 static char *fetch(const char *helpers, const char *what, const char *which)

@@ -101,8 +101,7 @@ struct board acquire_board(const struct options *options, const struct parts *pa
 	struct board board;
 	bool any_busy;
 
-	/* Commands queue for this lock, so only the first in line runs out of patience and boots.
-	 */
+	/* Commands queue here, so only the first in line runs out of patience and boots. */
 	int first_in_line;
 	while ((first_in_line = named_socket(bind, identity, "queue", 0)) < 0)
 		poll(NULL, 0, RETRY_MILLISECONDS);

@@ -1,5 +1,4 @@
-/* Starts QEMU. Every file reaches it as a descriptor, so nothing is left on disk or needs quoting.
- */
+/* Starts QEMU. Files reach it as descriptors, so nothing is left on disk or needs quoting. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -12,7 +11,6 @@
 
 #define QEMU "qemu-system-aarch64"
 #define MOST_WORDS 64
-#define SINK_PARAMETER "devices"
 
 /* Any oops or warning panics, and a panic ends QEMU. A busy host must not look like a lock-up. */
 #define KERNEL_ARGUMENTS                                                                           \
@@ -139,7 +137,7 @@ static char *kernel_arguments(const struct hardware *hardware, const struct part
 		char *before = sinks;
 
 		sinks = text("%s%s%" PRIx64 ".etr", before,
-			     path ? "," : " sink_parameters=" SINK_PARAMETER "=",
+			     path ? "," : " sink_parameters=devices=",
 			     device_address(hardware, DEVICE_ETR, path));
 		free(before);
 	}

@@ -31,7 +31,8 @@ enum ending a64_ending(uint32_t word)
 		{0xfeff0000, 0xd61f0000, ENDS_INDIRECT_JUMP}, /* br, braa, ... */
 		{0xfeff0000, 0xd63f0000, ENDS_INDIRECT_CALL}, /* blr, blraa, ... */
 		{0xffff0000, 0xd65f0000, ENDS_RETURN},	      /* ret, retaa, retab */
-		{0xfffff0ff, 0xd50330df, ENDS_ISB},	      {0xffe0001f, 0xd4000001, ENDS_SVC},
+		{0xfffff0ff, 0xd50330df, ENDS_ISB},	      /* isb */
+		{0xffe0001f, 0xd4000001, ENDS_SVC},	      /* svc */
 	};
 
 	for (size_t i = 0; i < sizeof(encodings) / sizeof(*encodings); i++)

@@ -4,7 +4,7 @@
  */
 #include "cpu.h"
 
-#include "ram.h"
+#include "fail.h"
 #include "tmc.h"
 
 #define INIT_THREAD_ID 1
@@ -182,6 +182,9 @@ void cpu_request(struct cpu *cpu, struct board_request *request)
 	uint64_t argument = request->argument;
 
 	switch (request->operation) {
+	case BOARD_IDENTIFY:
+		request->result = true;
+		break;
 	case BOARD_GET_COUNTS:
 		request->counts = region->counts;
 		break;
@@ -210,7 +213,5 @@ void cpu_request(struct cpu *cpu, struct board_request *request)
 		if (cpu->thread_id == INIT_THREAD_ID)
 			end_command();
 		break;
-	default:
-		request->result = request->operation == BOARD_IDENTIFY;
 	}
 }

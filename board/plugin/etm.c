@@ -80,8 +80,8 @@ void etm_init(struct etm *etm, const struct hardware *hardware, unsigned cpu, st
 {
 	bool little = has_cpu(hardware->little, cpu);
 	const struct core *core = little ? &little_core : &big_core;
-	bool is_old =
-		little && !hardware->kernel_at_el2; /* a core that old cannot host such a kernel */
+	/* A v4.0 core cannot host a kernel at EL2. */
+	bool is_old = little && !hardware->kernel_at_el2;
 	unsigned pairs = hardware->comparator_pairs;
 
 	component_init(&etm->component,
@@ -99,7 +99,7 @@ void etm_init(struct etm *etm, const struct hardware *hardware, unsigned cpu, st
 	set(etm, TRCPDSR, PDSR_POWERED);
 	etm->cpu = cpu;
 	etm->tracer.packets.sink = sink;
-	etm->tracer.kernel_level = hardware->kernel_at_el2 ? 2 : 1;
+	etm->tracer.kernel_level = hardware->kernel_at_el2 ? HYPERVISOR_LEVEL : KERNEL_LEVEL;
 }
 
 static uint64_t comparator(const struct etm *etm, unsigned index)
@@ -216,7 +216,7 @@ void etm_set_context_id(struct etm *etm, uint32_t id)
 {
 	struct tracer *tracer = &etm->tracer;
 
-	if (tracer->kernel_level == 2)
+	if (tracer->kernel_level == HYPERVISOR_LEVEL)
 		tracer->user_context.vmid = id;
 	else
 		tracer->user_context.context_id = id;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cpu.h"
+#include "fail.h"
 #include "position.h"
 #include "qemu.h"
 #include "ram.h"

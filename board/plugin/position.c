@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "fail.h"
 #include "hardware.h"
 #include "qemu.h"
-#include "ram.h"
 
 static struct reader {
 	void *handle;

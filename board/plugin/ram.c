@@ -1,12 +1,9 @@
 /* Reaches the guest's RAM by physical address. */
 #include "ram.h"
 
-#include <err.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include "fail.h"
 #include "hardware.h"
 
 static uint8_t *ram;
@@ -25,14 +22,4 @@ void *ram_at(uint64_t physical, uint64_t size)
 	uint64_t offset = physical - RAM_BASE;
 
 	return offset < ram_size && size <= ram_size - offset ? ram + offset : NULL;
-}
-
-void fail_run(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	vwarnx(format, arguments);
-	va_end(arguments);
-	_exit(EXIT_FAILURE);
 }

@@ -8,7 +8,4 @@ void ram_map(int file, uint64_t size);
 /* Returns NULL unless all of the range is RAM. */
 void *ram_at(uint64_t physical, uint64_t size);
 
-/* Ends the emulator, and with it the run. */
-__attribute__((format(printf, 1, 2))) _Noreturn void fail_run(const char *format, ...);
-
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "a64.h"
-#include "ram.h"
+#include "fail.h"
 
 #define THREAD_IDS (1 << 22) /* Linux's PID_MAX_LIMIT */
 #define FIRST_CAPACITY 256

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fail.h"
 #include "ram.h"
 
 enum {

@@ -3,7 +3,6 @@
 
 #include <time.h>
 
-#define HYPERVISOR_LEVEL 2
 #define MOST_RUNS_LOST 32
 #define NANOSECONDS_PER_TICK 16
 #define SYNC_NOW (UINT64_C(1) << 32) /* more bytes than any period */

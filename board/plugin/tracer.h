@@ -8,6 +8,8 @@
 #include "style.h"
 #include "view.h"
 
+#define KERNEL_LEVEL 1
+#define HYPERVISOR_LEVEL 2
 #define RETURN_STACK_DEPTH 8
 
 /* What is owed for the last branch. How it is paid depends on what executes next. */
