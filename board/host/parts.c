@@ -11,7 +11,13 @@
 
 #include "host.h"
 
+/* An arm64 machine has no cross build. */
+#ifdef __aarch64__
+#define USUAL_MODULE "kernel-module/cstrace_sink.ko"
+#else
 #define USUAL_MODULE "../arm64/kernel-module/cstrace_sink.ko"
+#endif
+
 #define FNV_BASIS UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
