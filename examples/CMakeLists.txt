@@ -1,9 +1,8 @@
-file(GLOB examples CONFIGURE_DEPENDS */CMakeLists.txt)
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-	# Its tests can run only as arm64 programs.
-	list(FILTER examples EXCLUDE REGEX "/constant_time/CMakeLists.txt$")
+add_subdirectory(hot_loop)
+
+# These need arm64 libraries or run as tests.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+	add_subdirectory(constant_time)
+	add_subdirectory(fuzz_expat)
+	add_subdirectory(fuzz_planted)
 endif()
-foreach(example ${examples})
-	get_filename_component(folder ${example} DIRECTORY)
-	add_subdirectory(${folder})
-endforeach()

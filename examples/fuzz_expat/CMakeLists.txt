@@ -1,7 +1,3 @@
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-	return()
-endif()
-
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 
 foreach(fuzzer libfuzzer afl)

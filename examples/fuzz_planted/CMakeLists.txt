@@ -1,7 +1,3 @@
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-	return()
-endif()
-
 add_library(planted SHARED planted.c)
 
 foreach(harness shallow deep)
