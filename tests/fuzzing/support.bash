@@ -1,8 +1,9 @@
 #!/bin/bash
 # What the scripts that run fuzzers on the board share. Their first argument is the arm64 build.
-set -Eeuo pipefail
+# shellcheck source=tests/common/checks.sh
+source "$(dirname "$0")/../common/checks.sh"
 shopt -s nullglob
-trap '((BASH_SUBSHELL)) || { echo "line $LINENO failed: $BASH_COMMAND"; tail -n 20 ./*log /dev/null; } >&2' ERR
+trap '(($? == 0)) || tail -n 20 ./*log /dev/null >&2' EXIT
 
 PATH=$1/examples/fuzz_planted:$1/examples/fuzz_expat:$1/tests/fuzzing:$PATH
 export AFL_NO_UI=1 AFL_NO_COLOUR=1 AFL_SKIP_CPUFREQ=1 AFL_NO_AFFINITY=1 AFL_FORKSRV_INIT_TMOUT=600000
@@ -20,18 +21,12 @@ run_each() {
 	done
 }
 
-expect() {
-	[[ $2 == "$1" ]] && return
-	echo "expected \"$1\", got \"$2\"" >&2
-	return 1
-}
-
-# Runs a command that is to fail with a status, and to say some words.
+# Runs a command that is to fail with a status, and to say some words on either stream.
 fails_with() {
 	local status=0
 	{ "${@:3}" 2>&1 | cat >log; } 2>/dev/null || status=$?
 	expect "$1" "$status"
-	[[ $(<log) == *"$2"* ]]
+	[[ $(<log) == *"$2"* ]] || fail "the log lacks \"$2\""
 }
 
 # Makes a folder with a file for each word, which is both its name and its content.

@@ -1,16 +1,10 @@
 # shellcheck shell=bash
 # Installs $BUILD into a scratch folder, moves it to $prefix, and enters that folder.
-set -euo pipefail
+# shellcheck source=tests/common/checks.sh
+source "$SOURCE/tests/common/checks.sh"
 shopt -s inherit_errexit
 here=$SOURCE/tests/package
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-
-fail() {
-	echo "FAILED: $*" >&2
-	exit 1
-}
+enter_scratch
 
 # Runs a command, and shows its output only if it fails.
 quietly() {
@@ -27,28 +21,28 @@ prints() {
 
 # Prints the URL of a new repository that holds the source as it is now, committed or not.
 make_repository() {
-	local git=(git -C "$SOURCE" --git-dir "$work/repository/.git" --work-tree "$SOURCE")
-	git init -q -b main "$work/repository"
+	local git=(git -C "$SOURCE" --git-dir "$scratch/repository/.git" --work-tree "$SOURCE")
+	git init -q -b main "$scratch/repository"
 	"${git[@]}" add -A
 	"${git[@]}" -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \
 		commit -q -m "The source"
-	echo "file://$work/repository"
+	echo "file://$scratch/repository"
 }
 
-# Builds the wheel, and installs it in $work/site.
+# Builds the wheel, and installs it in $scratch/site.
 install_wheel() {
 	cp -rL "$SOURCE/bindings/python" python-source
 	quietly /usr/bin/python3 -m build --wheel --no-isolation --outdir . python-source
 	quietly /usr/bin/python3 -m pip install --no-index --target site cstrace-*.whl
 }
 
-prefix=$work/prefix
-quietly cmake --install "$BUILD" --prefix "$work/elsewhere"
-mv "$work/elsewhere" "$prefix"
+prefix=$scratch/prefix
+quietly cmake --install "$BUILD" --prefix "$scratch/elsewhere"
+mv "$scratch/elsewhere" "$prefix"
 libdir=$(dirname "$(find "$prefix" -name libcstrace.a)")
 
-export LD_LIBRARY_PATH=$libdir PKG_CONFIG_PATH=$libdir/pkgconfig PYTHONPATH=$work/site
-export CARGO_TARGET_DIR=$work/cargo
+export LD_LIBRARY_PATH=$libdir PKG_CONFIG_PATH=$libdir/pkgconfig PYTHONPATH=$scratch/site
+export CARGO_TARGET_DIR=$scratch/cargo
 if [[ $SYSROOT ]]; then
 	export PKG_CONFIG_LIBDIR=$SYSROOT/usr/lib/aarch64-linux-gnu/pkgconfig:$SYSROOT/usr/share/pkgconfig
 fi
