@@ -10,11 +10,21 @@ else()
 	target_link_options(cstrace_checked PUBLIC ${sanitizers})
 endif()
 
+# What runs an arm64 program on the board.
+if(CMAKE_CROSSCOMPILING)
+	set(board ${CSTRACE_BOARD})
+else()
+	set(board $<TARGET_FILE:cstrace-board>)
+endif()
+
+# Helpers for any suite. They do not link the library.
+add_library(test_common STATIC common/cpu.c common/files.c)
+target_include_directories(test_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
 # A cmocka program that may use the library's internals. In a cross build it runs on the board.
 function(cstrace_add_test name)
 	add_executable(test_${name} ${ARGN})
-	target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-	target_link_libraries(test_${name} PRIVATE cstrace_checked PkgConfig::CMOCKA)
+	target_link_libraries(test_${name} PRIVATE test_common cstrace_checked PkgConfig::CMOCKA)
 	add_test(NAME ${name} COMMAND test_${name})
 	set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()

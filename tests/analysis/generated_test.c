@@ -22,11 +22,6 @@ struct run {
 	uint64_t *executions, *taken; /* of each instruction */
 };
 
-static uint64_t end_of(const struct toy_instruction *instruction)
-{
-	return instruction->address + form_size(instruction->form);
-}
-
 static void name_functions(const struct run *run)
 {
 	const struct toy *toy = &run->toy;
@@ -40,7 +35,7 @@ static void name_functions(const struct run *run)
 
 		snprintf(name, sizeof name, "%zu", i);
 		assert_ok(image_add_symbol(mapping->image, mapping_offset(mapping, first->address),
-					   end_of(last) - first->address, name));
+					   toy_end_of(last) - first->address, name));
 	}
 }
 

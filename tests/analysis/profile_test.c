@@ -1,13 +1,13 @@
 /* Profiles of live regions, against the emulator's own record and known call stacks. */
 #include "analysis/subjects.h"
 #include "analysis/support.h"
-#include "truth.h"
+#include "common/tracer_options.h"
+#include "common/truth_entry.h"
 
 #include <pthread.h>
 
 enum {
 	MOST_TRUTH = 100000,
-	INSTRUCTION_SIZE = 4,
 	REGIONS = 3,
 };
 
@@ -101,13 +101,11 @@ static size_t true_run_count;
 static void read_truth(struct cstrace_trace *trace)
 {
 	for (struct board_branch branch; board_truth_read(&branch, 1);) {
-		uint64_t end =
-			branch.from + (branch.kind <= BOARD_SYSTEM_CALL ? INSTRUCTION_SIZE : 0);
 		struct true_run *run = &true_runs[true_run_count++];
 		struct cstrace_symbol to;
 
 		assert_true(true_run_count < MOST_TRUTH);
-		cstrace_symbolise(trace, end - INSTRUCTION_SIZE, &run->last);
+		cstrace_symbolise(trace, entry_end(&branch) - INSTRUCTION_SIZE, &run->last);
 		run->end = run->last.link_address + INSTRUCTION_SIZE;
 		run->start = run->end - INSTRUCTION_SIZE * branch.instructions;
 		run->branch = branch;

@@ -2,7 +2,7 @@
 #ifndef TESTS_ANALYSIS_SUPPORT_H
 #define TESTS_ANALYSIS_SUPPORT_H
 
-#include "capture/harness.h"
+#include "common/assertions.h"
 
 #include <stdlib.h>
 

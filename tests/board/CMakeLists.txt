@@ -1,24 +1,20 @@
 # Tests of the board itself. None of them uses the library.
 set(board_source ${PROJECT_SOURCE_DIR}/board)
-if(CMAKE_CROSSCOMPILING)
-	set(board ${CMAKE_CROSSCOMPILING_EMULATOR})
-elseif(TARGET cstrace-board)
-	set(board $<TARGET_FILE:cstrace-board>)
-
+if(TARGET cstrace-board)
 	add_executable(test_board_tmc tmc_test.c ${board_source}/plugin/component.c
 		${board_source}/plugin/formatter.c ${board_source}/plugin/ram.c
 		${board_source}/plugin/tmc.c)
 	target_include_directories(test_board_tmc PRIVATE ${board_source})
 	target_compile_options(test_board_tmc PRIVATE ${sanitizers})
 	target_link_options(test_board_tmc PRIVATE ${sanitizers})
-	target_link_libraries(test_board_tmc PRIVATE PkgConfig::CMOCKA)
+	target_link_libraries(test_board_tmc PRIVATE test_common PkgConfig::CMOCKA)
 	add_test(NAME board_tmc COMMAND test_board_tmc)
 
 	add_test(NAME board_command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command_test ${board})
 	set_tests_properties(board_command PROPERTIES TIMEOUT 600)
 endif()
 
-if(NOT board OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 	return()
 endif()
 
@@ -28,7 +24,7 @@ add_executable(test_board_truth truth_test.c sequences.S)
 target_link_libraries(test_board_trace PRIVATE ${OPENCSD_C_API})
 foreach(program test_board_trace test_board_truth)
 	target_include_directories(${program} PRIVATE ${board_source})
-	target_link_libraries(${program} PRIVATE PkgConfig::CMOCKA Threads::Threads)
+	target_link_libraries(${program} PRIVATE test_common PkgConfig::CMOCKA Threads::Threads)
 endforeach()
 
 add_test(NAME board_truth COMMAND ${board} $<TARGET_FILE:test_board_truth>)

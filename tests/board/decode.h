@@ -34,8 +34,7 @@ struct decoded {
 };
 
 void add_steps(struct path *path, uint64_t start, uint64_t end, bool last_not_taken);
-/* Fails the test on a bad packet, or if time runs backwards. The result lasts until the next one.
- */
+/* Fails the test on a bad packet, or if time runs backwards. The result lasts until the next. */
 struct decoded *decode(const struct capture *capture, uint64_t options);
 
 #endif

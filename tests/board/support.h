@@ -2,7 +2,9 @@
 #ifndef TESTS_BOARD_SUPPORT_H
 #define TESTS_BOARD_SUPPORT_H
 
-#include <sched.h>
+#include "common/cpu.h"
+#include "common/truth_entry.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -12,15 +14,5 @@
 #include <cmocka.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
-#define INSTRUCTION_SIZE 4
-
-static inline void move_to_cpu(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	assert_int_equal(sched_setaffinity(0, sizeof(set), &set), 0);
-}
 
 #endif

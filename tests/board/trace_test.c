@@ -31,13 +31,9 @@ static void read_truth(void)
 	assert_int_equal(entries[count - 1].kind, BOARD_STOP);
 	stop_mark = entries[count - 1].from;
 	executed.count = 0;
-	for (const struct board_branch *entry = entries; entry < entries + count; entry++) {
-		uint64_t end =
-			entry->from + (entry->kind <= BOARD_SYSTEM_CALL ? INSTRUCTION_SIZE : 0);
-
-		add_steps(&executed, end - entry->instructions * INSTRUCTION_SIZE, end,
+	for (const struct board_branch *entry = entries; entry < entries + count; entry++)
+		add_steps(&executed, entry_start(entry), entry_end(entry),
 			  entry->kind == BOARD_CONDITIONAL && !entry->taken);
-	}
 }
 
 static struct decoded *trace(const struct request *request)
@@ -109,8 +105,7 @@ static void every_seed_decodes_to_the_truth(void **state)
 	(void)state;
 	board_set_seed(0);
 	assert_memory_equal(trace_exactly(varied_work, 0)->habits, habits, sizeof(habits));
-	/* Some habits need a sync to fall in the right place, so this goes on until all are seen.
-	 */
+	/* Some habits need a sync to fall in the right place, so go on until all are seen. */
 	for (int seed = 1, seen = 0; seed <= SEEDS || seen < HABITS; seed++) {
 		assert_true(seed < 20 * SEEDS);
 		board_set_seed(seed);

@@ -7,16 +7,9 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
 endif()
 
 # The rest drive Linux's own CoreSight driver on the board, through the shared library.
-if(CMAKE_CROSSCOMPILING)
-	set(board ${CSTRACE_BOARD})
-else()
-	set(board $<TARGET_FILE:cstrace-board>)
-endif()
-
 add_library(capture_support STATIC support.c truth_check.c walk.c)
-target_include_directories(capture_support PUBLIC
-	${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/board)
-target_link_libraries(capture_support PUBLIC cstrace PkgConfig::CMOCKA Threads::Threads)
+target_include_directories(capture_support PUBLIC ${PROJECT_SOURCE_DIR}/board)
+target_link_libraries(capture_support PUBLIC test_common cstrace PkgConfig::CMOCKA Threads::Threads)
 
 foreach(theme code cost errors exact faults flight leaks long process rivals threads)
 	add_executable(test_capture_${theme} ${theme}_test.c)

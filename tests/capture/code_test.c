@@ -15,15 +15,6 @@ enum {
 	CODE_SIZE = 4096,
 };
 
-static void *load(const char *path)
-{
-	void *plugin = dlopen(path, RTLD_NOW);
-
-	if (!plugin)
-		fail_msg("%s", dlerror());
-	return plugin;
-}
-
 static void run_plugin(void *plugin)
 {
 	int (*run)(int) = (int (*)(int))dlsym(plugin, "plugin_run");
@@ -52,12 +43,12 @@ static void a_trace_outlives_dlclose(void **state)
 {
 	struct cstrace *tracer = open_tracer(NULL);
 	struct cstrace_trace *first, *second;
-	void *plugin = load(PLUGIN);
+	void *plugin = load_library(PLUGIN, RTLD_NOW);
 
 	(void)state;
 	assert_ok(cstrace_call(tracer, run_plugin, plugin, &first));
 	dlclose(plugin);
-	plugin = load(VARIANT_PLUGIN);
+	plugin = load_library(VARIANT_PLUGIN, RTLD_NOW);
 	assert_ok(cstrace_call(tracer, run_plugin, plugin, &second));
 	dlclose(plugin);
 	assert_int_equal(count_calls(first, "plugin_step"), PLUGIN_STEPS);
@@ -68,7 +59,7 @@ static void filters_follow_a_library_that_moves(void **state)
 {
 	struct cstrace *tracer = open_tracer(NULL);
 	struct cstrace_trace *trace;
-	void *plugin = load(PLUGIN);
+	void *plugin = load_library(PLUGIN, RTLD_NOW);
 
 	(void)state;
 	assert_ok(cstrace_filter_function(tracer, "plugin_run"));
@@ -77,7 +68,7 @@ static void filters_follow_a_library_that_moves(void **state)
 
 	void *squatter = mmap(NULL, 256 * KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	plugin = load(VARIANT_PLUGIN);
+	plugin = load_library(VARIANT_PLUGIN, RTLD_NOW);
 	assert_ok(cstrace_call(tracer, run_plugin, plugin, &trace));
 	assert_int_equal(count_calls(trace, "plugin_step"), PLUGIN_STEPS);
 	dlclose(plugin);
@@ -86,7 +77,7 @@ static void filters_follow_a_library_that_moves(void **state)
 
 static void load_run_and_unload(void *path)
 {
-	void *plugin = load(path ? path : PLUGIN);
+	void *plugin = load_library(path ? path : PLUGIN, RTLD_NOW);
 
 	run_plugin(plugin);
 	dlclose(plugin);
@@ -153,7 +144,7 @@ static void a_stripped_library_with_a_debug_file(void **state)
 {
 	struct cstrace *tracer = open_tracer(NULL);
 	struct cstrace_trace *trace;
-	void *plugin = load(STRIPPED_PLUGIN);
+	void *plugin = load_library(STRIPPED_PLUGIN, RTLD_NOW);
 
 	(void)state;
 	assert_ok(cstrace_filter_function(tracer, "plugin_step"));

@@ -2,8 +2,8 @@
 #include "capture/support.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +50,15 @@ struct cstrace *open_for_walk(const struct cstrace_options *options)
 	return tracer;
 }
 
+void *load_library(const char *path, int mode)
+{
+	void *library = dlopen(path, mode);
+
+	if (!library)
+		fail_msg("%s", dlerror());
+	return library;
+}
+
 uint64_t amount(uint64_t usual, uint64_t soak)
 {
 	return getenv("CSTRACE_SOAK") ? soak : usual;
@@ -58,17 +67,6 @@ uint64_t amount(uint64_t usual, uint64_t soak)
 int cpu_count(void)
 {
 	return sysconf(_SC_NPROCESSORS_CONF);
-}
-
-void move_to_cpu(int cpu)
-{
-	cpu_set_t cpus;
-
-	memset(&cpus, cpu < 0 ? 0xff : 0, sizeof cpus);
-	if (cpu >= 0)
-		CPU_SET(cpu, &cpus);
-	if (sched_setaffinity(0, sizeof cpus, &cpus) != 0)
-		abort();
 }
 
 bool regions_take_turns(void)

@@ -2,8 +2,10 @@
 #ifndef TESTS_CAPTURE_SUPPORT_H
 #define TESTS_CAPTURE_SUPPORT_H
 
-#include "capture/harness.h"
 #include "capture/walk.h"
+#include "common/assertions.h"
+#include "common/cpu.h"
+#include "common/tracer_options.h"
 
 #include <pthread.h>
 
@@ -24,11 +26,13 @@ int clean_up(void **state);
 struct cstrace *open_tracer(const struct cstrace_options *options);
 struct cstrace *open_for_walk(const struct cstrace_options *options); /* filters by walk() */
 
+/* dlopen(), which must succeed. */
+void *load_library(const char *path, int mode);
+
 /* `usual`, or `soak` if CSTRACE_SOAK is set. */
 uint64_t amount(uint64_t usual, uint64_t soak);
 
 int cpu_count(void);
-void move_to_cpu(int cpu); /* -1: any */
 bool regions_take_turns(void);
 bool kernel_is_at_least(int major, int minor);
 

@@ -3,25 +3,13 @@
 
 #include "capture/machine.h"
 #include "capture/sysfs.h"
+#include "common/files.h"
 
-#include <ftw.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static char root[PATH_MAX];
 static int links_made, sinks_made;
-
-static char *with_folders(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	return path;
-}
 
 void tree_write(const char *line, const char *format, ...)
 {
@@ -31,18 +19,13 @@ void tree_write(const char *line, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(path, sizeof path, format, arguments);
 	va_end(arguments);
-
-	FILE *file = fopen(with_folders(PATH_OF("%s%s", root, path)), "w");
-
-	assert_non_null(file);
-	fprintf(file, "%s\n", line);
-	fclose(file);
+	write_string(PATH_OF("%s%s", root, path), PATH_OF("%s\n", line));
 }
 
 const char *tree_start(const char *kernel_release, int cpus)
 {
 	tree_remove(NULL);
-	assert_non_null(mkdtemp(format_path(root, P_tmpdir "/cstrace-sysfs-XXXXXX")));
+	make_scratch_folder(root);
 	tree_write(kernel_release, "/proc/sys/kernel/osrelease");
 	tree_write(PATH_OF("0-%d", cpus - 1), "/sys/devices/system/cpu/present");
 	tree_write("9", PMU_FOLDER "/type");
@@ -51,20 +34,14 @@ const char *tree_start(const char *kernel_release, int cpus)
 	return root;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status, (void)type, (void)place;
-	return remove(path);
-}
-
 int tree_remove(void **state)
 {
-	int result = root[0] ? nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS) : 0;
-
 	(void)state;
+	if (root[0])
+		remove_folder(root);
 	root[0] = '\0';
 	links_made = sinks_made = 0;
-	return result;
+	return 0;
 }
 
 void tree_add_sink(const char *name)
@@ -72,10 +49,10 @@ void tree_add_sink(const char *name)
 	tree_write(PATH_OF("0x%08x", ++sinks_made), PMU_FOLDER "/sinks/%s", name);
 }
 
-static void link_to_device(const char *device, char *path)
+static void link_to_device(const char *device, const char *path)
 {
-	assert_int_equal(
-		symlink(PATH_OF("%s" DEVICES_FOLDER "/%s", root, device), with_folders(path)), 0);
+	make_parents(path);
+	assert_int_equal(symlink(PATH_OF("%s" DEVICES_FOLDER "/%s", root, device), path), 0);
 }
 
 void tree_add_link(const char *from, const char *to)

@@ -2,7 +2,8 @@
 #ifndef TESTS_CAPTURE_TREE_H
 #define TESTS_CAPTURE_TREE_H
 
-#include "capture/harness.h"
+#include "common/assertions.h"
+#include "common/tracer_options.h"
 
 #define tree_test(test) cmocka_unit_test_teardown(test, tree_remove)
 

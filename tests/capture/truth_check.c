@@ -1,30 +1,29 @@
 /* Compares a trace with the board's own record of what it executed. */
 #include "capture/truth_check.h"
 
-#include "truth.h"
+#include "common/truth_entry.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-	BATCH_SIZE = 256,
-	INSTRUCTION_SIZE = 4,
+	BATCH_SIZE = 256
 };
 
 struct records read_all(struct cstrace_trace *trace)
 {
-	struct records records = {0};
-	size_t capacity = 0;
+	struct cstrace_branch batch[BATCH_SIZE];
+	char *bytes;
+	size_t size;
+	FILE *all = open_memstream(&bytes, &size);
 
-	for (ssize_t count = 1; count; records.count += count) {
-		if (records.count + BATCH_SIZE > capacity) {
-			capacity = 2 * capacity + BATCH_SIZE;
-			records.at = reallocarray(records.at, capacity, sizeof *records.at);
-			assert_non_null(records.at);
-		}
-		assert_ok(count = cstrace_read(trace, records.at + records.count, BATCH_SIZE));
+	for (ssize_t count; (count = cstrace_read(trace, batch, BATCH_SIZE));) {
+		assert_ok(count);
+		assert_int_equal(fwrite(batch, sizeof *batch, count, all), count);
 	}
-	return records;
+	assert_int_equal(fclose(all), 0);
+	return (struct records){(struct cstrace_branch *)bytes, size / sizeof *batch};
 }
 
 struct call {
@@ -42,11 +41,10 @@ static void call_with_truth(void *argument)
 
 static uint64_t instructions_within(const struct board_branch *entry, filter_model *model)
 {
-	uint64_t end = entry->from + (entry->kind <= BOARD_SYSTEM_CALL ? INSTRUCTION_SIZE : 0);
 	uint64_t count = 0;
 
-	for (uint64_t back = 1; back <= entry->instructions; back++)
-		count += !model || model(end - back * INSTRUCTION_SIZE);
+	for (uint64_t at = entry_start(entry); at < entry_end(entry); at += INSTRUCTION_SIZE)
+		count += !model || model(at);
 	return count;
 }
 

@@ -1,6 +1,8 @@
 /* The sections of a case, and the statements of all but its trace. */
 #include "notation.h"
 
+#include "common/files.h"
+
 #include <ctype.h>
 #include <err.h>
 #include <glob.h>
@@ -66,15 +68,12 @@ static void read_unit(struct parser *parser, struct statement *statement)
 /* A label may leave a hole, or follow on from the code before it. */
 static void read_label(struct parser *parser, struct statement *statement)
 {
-	struct sample *sample = &parser->current->sample;
 	struct spot spot = take_spot(statement);
 	bool aarch32 =
 		parser->script.state.aarch32 || !has_etm4_packets(&parser->script.writer.features);
 
 	parser->set = spot.thumb ? SET_T32 : aarch32 ? SET_A32 : SET_A64;
-	if (!sample->code.count ||
-	    LAST(sample->code).address + LAST(sample->code).bytes.count != spot.address)
-		APPEND(sample->code, (struct code_segment){.address = spot.address});
+	sample_code_at(&parser->current->sample, spot.address);
 }
 
 static void read_instruction(struct parser *parser, struct statement *statement)
@@ -212,15 +211,12 @@ void read_case_files(case_list *cases)
 	if (glob(CASE_FILES, 0, NULL, &paths))
 		errx(EXIT_FAILURE, "nothing matches %s", CASE_FILES);
 	for (char **path = paths.gl_pathv; *path; path++) {
-		FILE *file = fopen(*path, "r");
-		char *text = NULL;
-		size_t capacity = 0;
+		size_t size;
+		char *bytes = read_file(*path, &size), *text = strndup(bytes, size);
 
-		if (!file || getdelim(&text, &capacity, '\0', file) < 0)
-			err(EXIT_FAILURE, "%s", *path);
-		fclose(file);
 		read_cases(cases, text, *path);
 		free(text);
+		free(bytes);
 	}
 	globfree(&paths);
 }

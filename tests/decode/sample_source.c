@@ -1,4 +1,5 @@
 /* A sample as a source of chunks, which reaches what streams cannot: filters, markers and lanes. */
+#include "common/require.h"
 #include "decode/source.h"
 #include "decoding.h"
 
@@ -23,12 +24,6 @@ struct sample_source {
 	struct program *program;
 	struct lane_position lanes[MOST_LANES];
 };
-
-static void must(int status)
-{
-	if (status)
-		abort();
-}
 
 static struct sample_source *source_of(struct cstrace_trace *trace)
 {
@@ -120,17 +115,17 @@ static struct space *map_code(const struct sample *sample)
 {
 	struct space *space;
 
-	must(space_new(&space, NULL));
+	REQUIRE(!space_new(&space, NULL));
 	for (size_t i = 0; i < sample->code.count; i++) {
 		const struct code_segment *segment = &sample->code.items[i];
 		struct mapping mapping = {
 			.range = {segment->address, segment->address + segment->bytes.count}};
-
 		char name[32];
 
 		snprintf(name, sizeof(name), "segment %zu", i);
-		must(image_copy(&mapping.image, segment->bytes.items, segment->bytes.count, name));
-		must(space_map(space, mapping));
+		REQUIRE(!image_copy(&mapping.image, segment->bytes.items, segment->bytes.count,
+				    name));
+		REQUIRE(!space_map(space, mapping));
 		image_release(mapping.image);
 	}
 	return space;
@@ -159,9 +154,9 @@ struct cstrace_trace *open_sample_source(const struct sample *sample, const stru
 	for (size_t i = 0; i < sample->recordings.count; i++)
 		source->trace.lanes =
 			MAX(source->trace.lanes, sample->recordings.items[i].lane + 1);
-	must(source->trace.lanes > MOST_LANES);
-	must(unit_check(&sample->unit));
-	must(program_new(&source->program, space, &filter));
+	REQUIRE(source->trace.lanes <= MOST_LANES);
+	REQUIRE(!unit_check(&sample->unit));
+	REQUIRE(!program_new(&source->program, space, &filter));
 	space_release(space);
 	return &source->trace;
 }

@@ -21,7 +21,7 @@ void read_trial_arguments(int argc, char **argv)
 
 void check_property(void **state)
 {
-	property *check = *(property **)*state;
+	property *check = (property *)*state;
 
 	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
 		struct trial trial = {
@@ -98,8 +98,7 @@ void choose_filter(struct trial *trial)
 			last++;
 
 		APPEND(trial->request.filter,
-		       (struct address_range){first->address,
-					      last->address + form_size(last->form)});
+		       (struct address_range){first->address, toy_end_of(last)});
 	}
 	trial->delivery.as_stream = false;
 }

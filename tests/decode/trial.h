@@ -2,14 +2,11 @@
 #ifndef TESTS_DECODE_TRIAL_H
 #define TESTS_DECODE_TRIAL_H
 
+#include "common/assertions.h"
 #include "decoding.h"
 #include "synthetic/chance.h"
 
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 
 /* One seed's program, encoding and results. Properties fill in what they need. */
 struct trial {
@@ -30,12 +27,7 @@ typedef void property(struct trial *trial);
 void check_property(void **state);
 
 #define PROPERTY(check)                                                                            \
-	{                                                                                          \
-#check, check_property, NULL, NULL, &(property *)                                  \
-		{                                                                                  \
-			check                                                                      \
-		}                                                                                  \
-	}
+	((struct CMUnitTest){#check, check_property, .initial_state = (void *)(check)})
 
 #define FAIL_TRIAL(trial, format, ...)                                                             \
 	fail_msg("seed %" PRIu64 " (%s): " format, (trial)->seed, (trial)->machine->name,          \

@@ -50,9 +50,9 @@ static void another_build_is_reported(void **state)
 	for (int form = 0; form < 3; form++) {
 		record_library("/b", form ? 0 : 'c', form ? 'c' : 0, form == 2);
 		assert_string_equal(decoded("perf.data", UNDER_ROOT), "!no-code");
-		assert_holds(gap_sentences(),
-			     "root/b is not the file that ran: its build ID is 6262");
-		assert_holds(gap_sentences(), "the recording's is 6363");
+		assert_contains(gap_sentences(),
+				"root/b is not the file that ran: its build ID is 6262");
+		assert_contains(gap_sentences(), "the recording's is 6363");
 	}
 }
 
@@ -61,7 +61,7 @@ static void binaries_come_from_the_cache(void **state)
 	(void)state;
 	record_library("/gone", 0, 'b', false);
 	assert_string_equal(decoded("perf.data", NULL), "!no-code");
-	assert_holds(gap_sentences(), "/gone is not found");
+	assert_contains(gap_sentences(), "/gone is not found");
 	write_binary("cache/.build-id/" ID_OF_B "/elf", (struct binary_options){.id = 'b'});
 	assert_string_equal(decoded("perf.data", OPTIONS(.build_id_cache = "cache")), "1:gone*3");
 
@@ -89,12 +89,12 @@ static void only_arm_code_in_regular_files_is_used(void **state)
 	write_binary("root/x86", (struct binary_options){.is_x86 = true});
 	record_library("/x86", 0, 0, false);
 	assert_string_equal(decoded("perf.data", UNDER_ROOT), "!no-code");
-	assert_holds(gap_sentences(), "is not Arm code");
+	assert_contains(gap_sentences(), "is not Arm code");
 
 	assert_int_equal(mkfifo("root/fifo", S_IRWXU), 0);
 	record_library("/fifo", 0, 0, false);
 	assert_string_equal(decoded("perf.data", UNDER_ROOT), "!no-code");
-	assert_holds(gap_sentences(), "not a regular file");
+	assert_contains(gap_sentences(), "not a regular file");
 }
 
 static void generated_code_can_be_given(void **state)
@@ -104,7 +104,7 @@ static void generated_code_can_be_given(void **state)
 	(void)state;
 	record_library("//anon", 0, 0, false);
 	assert_string_equal(decoded("perf.data", NULL), "!no-code");
-	assert_holds(gap_sentences(), "made at run time");
+	assert_contains(gap_sentences(), "made at run time");
 	write_file("jit", loop_code, LOOP_SIZE);
 	assert_string_equal(decoded("perf.data", OPTIONS(.code = &code, .code_count = 1)),
 			    "1:jit*3");
@@ -132,11 +132,11 @@ static void vmlinux_is_moved_to_where_it_ran(void **state)
 	assert_string_equal(decoded("perf.data", OPTIONS(.symfs = "root", .kernel = "vmlinux")),
 			    "1:[kernel.kallsyms]*3 1:a*4");
 	assert_string_equal(decoded("perf.data", UNDER_ROOT), "!no-code 1:a*4");
-	assert_holds(gap_sentences(), "--kernel");
+	assert_contains(gap_sentences(), "--kernel");
 	record_kernel("perf.data", 'l');
 	assert_string_equal(decoded("perf.data", OPTIONS(.symfs = "root", .kernel = "vmlinux")),
 			    "!no-code 1:a*4");
-	assert_holds(gap_sentences(), "vmlinux is not the file that ran");
+	assert_contains(gap_sentences(), "vmlinux is not the file that ran");
 	assert_refused("perf.data", OPTIONS(.kernel = "absent"), ENOENT, "absent");
 }
 
@@ -179,12 +179,12 @@ static void a_cut_file_is_never_whole(void **state)
 
 		write_file("cut.data", file.items, size);
 		if (cstrace_load(&trace, "cut.data", UNDER_ROOT)) {
-			assert_holds(cstrace_error(),
-				     size ? "cut.data: offset " : "cut.data is empty");
+			assert_contains(cstrace_error(),
+					size ? "cut.data: offset " : "cut.data is empty");
 			continue;
 		}
-		assert_holds(describe(trace), "!damaged-file");
-		assert_holds(gap_sentences(), "cut.data: offset 0x");
+		assert_contains(describe(trace), "!damaged-file");
+		assert_contains(gap_sentences(), "cut.data: offset 0x");
 		cstrace_trace_free(trace);
 	}
 	write_file("cut.data", file.items, file.count - 1);
@@ -195,7 +195,7 @@ static void a_cut_file_is_never_whole(void **state)
 	file.count -= 2 * sizeof(uint64_t);
 	write_list("cut.data", file);
 	assert_string_equal(decoded("cut.data", UNDER_ROOT), "1:a*3 1:b*4 1:a*5 !damaged-file");
-	assert_holds(gap_sentences(), "perf did not finish");
+	assert_contains(gap_sentences(), "perf did not finish");
 }
 
 /* Changes one word of AUXTRACE_INFO, which comes after TIME_CONV. */

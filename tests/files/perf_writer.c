@@ -1,6 +1,7 @@
+/* Lays out the records and the header of a perf.data file. */
 #include "files/perf_writer.h"
 
-#include "fuzz/fuzzer.h"
+#include "common/require.h"
 
 #include <string.h>
 

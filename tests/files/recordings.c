@@ -1,3 +1,4 @@
+/* Each function writes one kind of recording, and the table says what it must decode to. */
 #include "files/recordings.h"
 
 #include "decode/synthetic/formatter.h"
@@ -32,7 +33,6 @@ static void has_simpleperf_records(struct perf_writer *writer)
 {
 	/* Its size is 0x10010, of which `misc` holds the top half. */
 	struct perf_event_header header = {.type = 32769, .misc = 1, .size = 0x10};
-
 	uint64_t everywhere[] = {UINT32_MAX, 0, UINT64_MAX, 0};
 
 	perf_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, everywhere,

@@ -14,9 +14,11 @@ static const struct features etmv4 = {.protocol = CSTRACE_ETMV4};
 
 static struct cstrace_trace *load_known(const char *name)
 {
-	for (size_t i = 0; i < known_recording_count; i++)
-		if (!strcmp(known_recordings[i].name, name))
-			write_list("perf.data", make_recording(&known_recordings[i]));
+	size_t i = 0;
+
+	while (strcmp(known_recordings[i].name, name) != 0)
+		assert_true(++i < known_recording_count);
+	write_list("perf.data", make_recording(&known_recordings[i]));
 	return load("perf.data", UNDER_ROOT);
 }
 
@@ -54,62 +56,44 @@ static void generated_traces_keep_their_records(void **state)
 	}
 }
 
-/* One run of the loop, which never reaches its end marker. */
-static struct cstrace_trace *open_region(struct sample *sample, struct request *request)
+static struct sample one_run_of_the_loop(void)
 {
-	static const struct delivery whole;
-	struct code_segment code = {.address = FIRST_BASE + LOOP_OFFSET};
+	struct sample sample = {.unit = unit_with(&etmv4)};
 
-	*sample = (struct sample){.unit = unit_with(&etmv4)};
-	put_bytes(&code.bytes, loop_code, LOOP_SIZE);
-	APPEND(sample->code, code);
-	put_run(&sample_add_recording(sample)->bytes, &etmv4,
+	put_bytes(sample_code_at(&sample, FIRST_BASE + LOOP_OFFSET), loop_code, LOOP_SIZE);
+	put_run(&sample_add_recording(&sample)->bytes, &etmv4,
 		(struct run){.base = FIRST_BASE, .turns = 3});
-	*request = (struct request){.stubs = {SECOND_BASE, SECOND_BASE + LOOP_SIZE},
-				    .end_marker = SECOND_BASE};
-	return open_sample_source(sample, request, &whole);
+	return sample;
 }
 
 static void a_missed_marker_is_still_a_gap(void **state)
 {
-	struct request request;
-	struct sample sample;
+	struct sample sample = one_run_of_the_loop();
+	struct request request = {.stubs = {SECOND_BASE, SECOND_BASE + LOOP_SIZE},
+				  .end_marker = SECOND_BASE};
 
 	(void)state;
-	assert_survives_saving(open_region(&sample, &request));
-	assert_holds(decoded("saved.data", NULL), "*3 !cut-short");
+	assert_survives_saving(open_sample_source(&sample, &request, &(struct delivery){0}));
+	assert_contains(decoded("saved.data", NULL), "*3 !cut-short");
 	sample_free(&sample);
 }
 
-static size_t read_loop(void *context, uint64_t address, void *buffer, size_t size)
+static struct cstrace_trace *open_fed_stream(struct sample *sample)
 {
-	uint64_t offset = address - FIRST_BASE - LOOP_OFFSET;
-
-	(void)context;
-	if (offset >= LOOP_SIZE)
-		return 0;
-	size = MIN(size, LOOP_SIZE - offset);
-	memcpy(buffer, (const char *)loop_code + offset, size);
-	return size;
-}
-
-static struct cstrace_trace *open_fed_stream(void)
-{
-	struct cstrace_stream_options options = {sizeof options, unit_with(&etmv4),
-						 .read_code = read_loop};
+	struct cstrace_stream_options options = {sizeof options, sample->unit,
+						 .read_code = sample_read_code, .context = sample};
+	const byte_list *bytes = &sample->recordings.items[0].bytes;
 	struct cstrace_trace *trace;
-	byte_list raw = {0};
 
-	put_run(&raw, &etmv4, (struct run){.base = FIRST_BASE, .turns = 3});
 	assert_int_equal(cstrace_stream_open(&trace, &options), 0);
-	assert_int_equal(cstrace_stream_feed(trace, raw.items, raw.count), 0);
-	free(raw.items);
+	assert_int_equal(cstrace_stream_feed(trace, bytes->items, bytes->count), 0);
 	return trace;
 }
 
 static void a_stream_is_saved_with_the_code_it_asked_for(void **state)
 {
-	struct cstrace_trace *trace = open_fed_stream();
+	struct sample sample = one_run_of_the_loop();
+	struct cstrace_trace *trace = open_fed_stream(&sample);
 
 	(void)state;
 	assert_int_equal(cstrace_stream_end(trace), 0);
@@ -118,10 +102,11 @@ static void a_stream_is_saved_with_the_code_it_asked_for(void **state)
 	assert_string_equal(decoded("saved.data", NULL), "0:[memory]*3");
 	cstrace_trace_free(trace);
 
-	trace = open_fed_stream();
+	trace = open_fed_stream(&sample);
 	assert_int_equal(cstrace_save(trace, "saved.data"), 0);
 	assert_string_equal(decoded("saved.data", NULL), "0:[memory]*3 !cut-short");
 	cstrace_trace_free(trace);
+	sample_free(&sample);
 }
 
 static void a_binary_on_disk_is_named_and_checked(void **state)
@@ -141,7 +126,7 @@ static void a_binary_on_disk_is_named_and_checked(void **state)
 	assert_survives_saving(load("perf.data", NULL));
 	write_binary("rebuilt", (struct binary_options){.id = 's'});
 	assert_string_equal(decoded("saved.data", NULL), "!no-code");
-	assert_holds(gap_sentences(), "rebuilt is not the file that ran");
+	assert_contains(gap_sentences(), "rebuilt is not the file that ran");
 	free(path);
 }
 
@@ -162,11 +147,12 @@ static void a_failure_leaves_the_old_file(void **state)
 
 	assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
 	assert_int_equal(result, -EFBIG);
-	assert_holds(cstrace_error(), "kept.data: File too large");
+	assert_contains(cstrace_error(), "kept.data: File too large");
 
-	byte_list kept = read_file("kept.data");
+	byte_list kept = read_list("kept.data");
 
 	assert_int_equal(kept.count, strlen("old"));
+	assert_memory_equal(kept.items, "old", kept.count);
 	free(kept.items);
 	assert_int_equal(glob("kept.data*", 0, NULL, &found), 0);
 	assert_int_equal(found.gl_pathc, 1);
@@ -228,13 +214,13 @@ static void stock_perf_reads_it(void **state)
 
 static void the_first_format_still_loads(void **state)
 {
-	byte_list file = read_file(FIRST_FORMAT);
+	byte_list file = read_list(FIRST_FORMAT);
 	uint8_t *section = memmem(file.items, file.count, "CSTRACE", sizeof "CSTRACE");
 
 	(void)state;
 	assert_string_equal(decoded(FIRST_FORMAT, NULL),
 			    "1:a*3 2:b*4 1:a*5 !buffer-full 1:spin*6 !buffer-full");
-	assert_holds(gap_sentences(), "before perf emptied it");
+	assert_contains(gap_sentences(), "before perf emptied it");
 	assert_non_null(section);
 	section[sizeof "CSTRACE"] = UINT8_MAX;
 	write_list("newer.data", file);

@@ -1,3 +1,4 @@
+/* Writes the files of the sample snapshot. */
 #include "files/snapshot_sample.h"
 
 #include <stdio.h>

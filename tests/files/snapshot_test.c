@@ -15,7 +15,7 @@ static int fresh_snapshot(void **state)
 
 static void replace_in(const char *path, const char *old, const char *new)
 {
-	byte_list before = read_file(path), after = {0};
+	byte_list before = read_list(path), after = {0};
 
 	for (size_t at = 0; at < before.count;) {
 		bool found = before.count - at >= strlen(old) &&
@@ -64,7 +64,7 @@ static void spelling_does_not_matter(void **state)
 		fresh_snapshot(state);
 		replace(changes[i][0], changes[i][1]);
 		if (strstr(changes[i][1], "\\"))
-			assert_holds(decoded("snapshot", NULL), "0:memory\\one.bin*4");
+			assert_contains(decoded("snapshot", NULL), "0:memory\\one.bin*4");
 		else
 			assert_string_equal(decoded("snapshot", NULL), SNAPSHOT_DESCRIPTION);
 	}
@@ -77,7 +77,7 @@ static void spelling_does_not_matter(void **state)
 
 static void utf16_is_read(void **state)
 {
-	byte_list text = read_file("snapshot/trace.ini"), wide = {0};
+	byte_list text = read_list("snapshot/trace.ini"), wide = {0};
 
 	(void)state;
 	put_little_endian(&wide, 0xfeff, 2);
@@ -126,13 +126,13 @@ static void unlisted_ids_are_named(void **state)
 	replace("stm=etb", "");
 	assert_string_equal(decoded("snapshot", NULL),
 			    "0:zero.bin*3 0:one.bin*4 !unknown-id 0:secure.bin*5 0:zero.bin*6");
-	assert_holds(gap_sentences(), "0x20");
+	assert_contains(gap_sentences(), "0x20");
 	replace("etm0=etb,raw\netm1(stream:0)=etb", "etm0=raw");
 	replace("buffer1,", "");
 	assert_int_equal(*decoded("snapshot", NULL), '!');
-	assert_holds(gap_sentences(), "0x10");
-	assert_holds(gap_sentences(), "0x11");
-	assert_holds(gap_sentences(), "0x20");
+	assert_contains(gap_sentences(), "0x10");
+	assert_contains(gap_sentences(), "0x11");
+	assert_contains(gap_sentences(), "0x20");
 }
 
 static void a_missing_dump_is_a_gap(void **state)
@@ -141,7 +141,7 @@ static void a_missing_dump_is_a_gap(void **state)
 	assert_int_equal(unlink("snapshot/memory/one.bin"), 0);
 	assert_string_equal(decoded("snapshot", NULL),
 			    "0:zero.bin*3 !no-code 0:secure.bin*5 0:zero.bin*6");
-	assert_holds(gap_sentences(), "one.bin");
+	assert_contains(gap_sentences(), "one.bin");
 }
 
 static void faults_are_placed(void **state)
@@ -207,7 +207,7 @@ static void a_dump_takes_registers_from_the_caller_or_sysfs(void **state)
 	write_register("stm0/mgmt/tcsr", 0);
 	write_register("stm0/traceid", SOFTWARE_ID);
 	assert_string_equal(decoded("snapshot/etb.bin", &options), "0:a*4 !unknown-id");
-	assert_holds(gap_sentences(), "0x10");
+	assert_contains(gap_sentences(), "0x10");
 }
 
 int main(void)

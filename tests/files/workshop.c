@@ -1,18 +1,16 @@
+/* Writes the small programs and their trace, and describes what a trace of them holds. */
 #include "files/workshop.h"
 
+#include "common/require.h"
 #include "decode/decoding.h"
 #include "decode/synthetic/formatter.h"
-#include "fuzz/fuzzer.h"
 
 #include <elf.h>
-#include <ftw.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-	OPEN_FOLDERS = 16,
 	TEXT_SIZE = 4096,
 	NON_SECURE_BIT = 0x20, /* of a context packet's first byte */
 };
@@ -20,23 +18,17 @@ enum {
 static char folder[PATH_MAX];
 static char description[TEXT_SIZE], sentences[TEXT_SIZE];
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status, (void)type, (void)place;
-	return remove(path);
-}
-
 static void remove_workshop(void)
 {
-	nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+	remove_folder(folder);
 }
 
 const char *make_workshop(void)
 {
 	char path[PATH_MAX + sizeof "/root/a"];
 
-	snprintf(folder, sizeof folder, "%s/cstrace-test-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-	REQUIRE(mkdtemp(folder) && !atexit(remove_workshop));
+	make_scratch_folder(folder);
+	REQUIRE(!atexit(remove_workshop));
 	REQUIRE(!setenv("HOME", folder, true) && !unsetenv("PERF_BUILDID_DIR"));
 	for (const char *name = "ab"; *name; name++) {
 		snprintf(path, sizeof path, "%s/root/%c", folder, *name);
@@ -50,41 +42,18 @@ void enter_workshop(void)
 	REQUIRE(!chdir(make_workshop()));
 }
 
-void write_file(const char *path, const void *bytes, size_t size)
-{
-	char parent[PATH_MAX];
-
-	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		snprintf(parent, sizeof parent, "%.*s", (int)(slash - path), path);
-		mkdir(parent, S_IRWXU);
-	}
-
-	FILE *file = fopen(path, "w");
-
-	REQUIRE(file && (!size || fwrite(bytes, size, 1, file)) && !fclose(file));
-}
-
-void write_string(const char *path, const char *text)
-{
-	write_file(path, text, strlen(text));
-}
-
 void write_list(const char *path, byte_list bytes)
 {
 	write_file(path, bytes.items, bytes.count);
 	free(bytes.items);
 }
 
-byte_list read_file(const char *path)
+byte_list read_list(const char *path)
 {
-	FILE *file = fopen(path, "r");
-	byte_list bytes = {0};
+	size_t size;
+	uint8_t *bytes = read_file(path, &size);
 
-	REQUIRE(file);
-	for (int byte; (byte = getc(file)) != EOF;)
-		put_byte(&bytes, byte);
-	fclose(file);
-	return bytes;
+	return (byte_list){bytes, size, size};
 }
 
 void put_bytes(byte_list *list, const void *bytes, size_t size)

@@ -2,6 +2,7 @@
 #ifndef TESTS_FILES_WORKSHOP_H
 #define TESTS_FILES_WORKSHOP_H
 
+#include "common/files.h"
 #include "decode/synthetic/packets.h"
 
 #include <cstrace.h>
@@ -19,11 +20,8 @@ const char *make_workshop(void);
 /* Makes it the working directory too. */
 void enter_workshop(void);
 
-/* Makes the folders on the way too. */
-void write_file(const char *path, const void *bytes, size_t size);
-void write_string(const char *path, const char *text);
 void write_list(const char *path, byte_list bytes); /* frees them */
-byte_list read_file(const char *path);
+byte_list read_list(const char *path);
 
 void put_bytes(byte_list *list, const void *bytes, size_t size);
 

@@ -1,7 +1,7 @@
 /* Usage: write_file_seeds perf_data|snapshot FOLDER */
+#include "common/require.h"
 #include "files/recordings.h"
 #include "files/snapshot_sample.h"
-#include "fuzz/fuzzer.h"
 
 #include <limits.h>
 #include <string.h>
@@ -31,7 +31,7 @@ static void write_snapshot_seed(const char *folder)
 
 	write_snapshot();
 	for (size_t i = 0; i < SNAPSHOT_FILES; i++) {
-		byte_list file = read_file(snapshot_files[i]);
+		byte_list file = read_list(snapshot_files[i]);
 
 		put_bytes(&seed, file.items, file.count);
 		put_little_endian(&seed, FILE_SEPARATOR, sizeof(uint32_t));

@@ -11,17 +11,13 @@ if(CSTRACE_LIBFUZZER)
 endif()
 
 function(cstrace_add_fuzzer name)
-	if(CMAKE_CROSSCOMPILING)
-		return()
-	endif()
 	cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" "SOURCES;LIBRARIES;SEED_COMMAND")
 	set(seeds ${PROJECT_BINARY_DIR}/fuzz/seeds/${name})
 
 	add_executable(fuzz_${name} ${fuzzer_SOURCES})
 	set_target_properties(fuzz_${name} PROPERTIES
 		RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
-	target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-	target_link_libraries(fuzz_${name} PRIVATE ${fuzzer_LIBRARIES} cstrace_checked)
+	target_link_libraries(fuzz_${name} PRIVATE ${fuzzer_LIBRARIES} test_common cstrace_checked)
 
 	add_custom_target(seeds_${name} ALL
 		COMMAND ${CMAKE_COMMAND} -E make_directory ${seeds}

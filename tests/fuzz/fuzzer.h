@@ -1,20 +1,11 @@
-/* What a fuzz target defines, and how it reports a finding. */
+/* What a fuzz target defines. It reports a finding with REQUIRE(). */
 #ifndef TESTS_FUZZ_FUZZER_H
 #define TESTS_FUZZ_FUZZER_H
 
+#include "common/require.h"
+
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-/* Like assert(), but kept in builds with NDEBUG. */
-#define REQUIRE(condition)                                                                         \
-	do {                                                                                       \
-		if (!(condition)) {                                                                \
-			fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition);    \
-			abort();                                                                   \
-		}                                                                                  \
-	} while (0)
 
 #endif

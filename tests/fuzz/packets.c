@@ -85,8 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (delivery.as_stream)
 		require_well_formed(&whole);
 
-	/* Lanes take turns by the timestamps that are in sight, which a split can put out of sight.
-	 */
+	/* Lanes take turns by the timestamps that are in sight, and a split can hide one. */
 	if (delivery.as_stream || !(input.flags & INPUT_LANES))
 		delivery.piece_size = input.piece_size + 1;
 	delivery.batch_size = input.batch_size + 1;

@@ -1,4 +1,5 @@
 /* Runs a fuzz target once on each file in the given files and folders, without libFuzzer. */
+#include "common/files.h"
 #include "fuzzer.h"
 
 #include <ftw.h>
@@ -11,15 +12,13 @@ static size_t replayed;
 
 static int replay(const char *path, const struct stat *status, int type)
 {
+	(void)status;
 	if (type != FTW_F)
 		return 0;
 
-	size_t size = status->st_size;
-	uint8_t *data = malloc(size); /* exact, so that ASan sees a read past the end */
-	FILE *file = fopen(path, "rb");
+	size_t size;
+	uint8_t *data = read_file(path, &size);
 
-	REQUIRE(data && file && fread(data, 1, size, file) == size);
-	fclose(file);
 	fprintf(stderr, "%s\n", path);
 	LLVMFuzzerTestOneInput(data, size);
 	free(data);

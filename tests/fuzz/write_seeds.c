@@ -1,9 +1,9 @@
 /* Turns the decoder's test cases, and some generated traces, into starting inputs.
  *
  *	write_decode_seeds frames|packets FOLDER */
+#include "common/require.h"
 #include "decode/notation.h"
 #include "decode/synthetic/chance.h"
-#include "fuzzer.h"
 #include "packets_input.h"
 
 #include <string.h>

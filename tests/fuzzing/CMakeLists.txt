@@ -1,11 +1,6 @@
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 	return()
 endif()
-if(CMAKE_CROSSCOMPILING)
-	set(board ${CSTRACE_BOARD})
-else()
-	set(board $<TARGET_FILE:cstrace-board>)
-endif()
 
 # Libraries for the coverage test to load.
 add_library(fuzzing_lazy MODULE lazy.c)

@@ -57,15 +57,6 @@ static void assert_same(const struct coverage *one, const struct coverage *other
 	assert_memory_equal(one->counters, other->counters, COUNTERS);
 }
 
-static void *load(const char *path)
-{
-	void *library = dlopen(path, RTLD_LAZY);
-
-	if (!library)
-		fail_msg("%s", dlerror());
-	return library;
-}
-
 /* With no path there is no filter. */
 static struct cstrace *open_for_module(const char *path)
 {
@@ -121,7 +112,7 @@ static void the_address_of_a_library_does_not_matter(void **state)
 
 	(void)state;
 	for (int i = 0; i < 2; i++) {
-		void *library = load(path);
+		void *library = load_library(path, RTLD_LAZY);
 
 		function[i] = (traced_function *)dlsym(library, "atomics_add_often");
 		coverage[i] = cover(open_for_module(path), function[i], &(uint64_t){5});
@@ -139,7 +130,7 @@ static void the_address_of_a_library_does_not_matter(void **state)
 static void check_lazy_binding(bool has_filter)
 {
 	const char *path = "./libfuzzing_lazy.so";
-	void *library = load(path);
+	void *library = load_library(path, RTLD_LAZY);
 	traced_function *entry = (traced_function *)dlsym(library, "lazy_entry");
 	struct cstrace *tracer = open_for_module(has_filter ? path : NULL);
 	struct coverage first = cover(tracer, entry, NULL), second = cover(tracer, entry, NULL);
@@ -191,7 +182,7 @@ static void store_exclusive_retries_add_nothing(void **state)
 		mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	for (size_t i = 0; i < sizeof atomics_libraries / sizeof *atomics_libraries; i++) {
-		void *library = load(atomics_libraries[i]);
+		void *library = load_library(atomics_libraries[i], RTLD_LAZY);
 		struct cstrace *tracer = open_for_module(atomics_libraries[i]);
 
 		board_set_seed(i);

@@ -1,9 +1,9 @@
 /* Snapshots of the running process. */
+#include "common/files.h"
 #include "image/process.h"
 #include "image/support.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -61,7 +61,7 @@ static void modules_are_found(void **state)
 	assert_true(range_holds(list.ranges[0], function_range(space, "libc:getpid", 1).start));
 	assert_int_equal(list.ranges[3].start, getauxval(AT_SYSINFO_EHDR));
 	assert_int_equal(find_module(space, "libnone", &list), -ENOENT);
-	assert_error_says("libc.so.6");
+	assert_contains(cstrace_error(), "libc.so.6");
 	assert_int_equal(space_role(space, function_range(space, "_dl_debug_state", 1).start),
 			 CODE_LOADER);
 	free(list.ranges);
@@ -71,18 +71,11 @@ static void modules_are_found(void **state)
 /* Writes over the file in place, as cp does. */
 static void install(const char *plugin, const char *path)
 {
-	FILE *file = fopen(path, "we");
-	struct image *image;
 	size_t size;
+	void *bytes = read_file(plugin, &size);
 
-	assert_non_null(file);
-	assert_int_equal(image_open(&image, plugin, plugin), 0);
-
-	const uint8_t *bytes = image_bytes(image, &size);
-
-	assert_int_equal(fwrite(bytes, 1, size, file), size);
-	assert_int_equal(fclose(file), 0);
-	image_release(image);
+	write_file(path, bytes, size);
+	free(bytes);
 }
 
 struct plugin {

@@ -2,22 +2,11 @@
 #ifndef TESTS_IMAGE_SUPPORT_H
 #define TESTS_IMAGE_SUPPORT_H
 
+#include "common/assertions.h"
 #include "image/lookup.h"
 #include "image/symbols.h"
 
-#include <errno.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
-
-static inline void assert_error_says(const char *text)
-{
-	if (!strstr(cstrace_error(), text))
-		fail_msg("\"%s\" is not in: %s", text, cstrace_error());
-}
 
 /* The first range of a function that must have `parts` of them. */
 static inline struct address_range function_range(const struct space *space, const char *name,

@@ -1,4 +1,5 @@
 /* Symbols, names and lines of the arm64 programs that build-samples makes. */
+#include "common/files.h"
 #include "image/lines.h"
 #include "image/support.h"
 
@@ -68,7 +69,7 @@ static void a_debug_file_of_another_build_is_not_used(void **state)
 
 	(void)state;
 	assert_not_found(space, "main", ENOENT);
-	assert_error_says("stale is stripped");
+	assert_contains(cstrace_error(), "stale is stripped");
 	space_release(space);
 }
 
@@ -92,16 +93,16 @@ static void unknown_and_ambiguous_names_are_errors(void **state)
 
 	(void)state;
 	assert_not_found(space, "twi", ENOENT);
-	assert_error_says("no function is named \"twi\"");
+	assert_contains(cstrace_error(), "no function is named \"twi\"");
 	assert_not_found(space, "libother.so:main", ENOENT);
 	assert_not_found(space, "", EINVAL);
 	assert_not_found(space, "twin", ENOTUNIQ);
-	assert_error_says("\"plain:main.c:twin\"");
-	assert_error_says("\"plain:other.c:twin\"");
+	assert_contains(cstrace_error(), "\"plain:main.c:twin\"");
+	assert_contains(cstrace_error(), "\"plain:other.c:twin\"");
 	assert_int_not_equal(function_range(space, "plain:main.c:twin", 1).start,
 			     function_range(space, "other.c:twin", 1).start);
 	assert_not_found(space, "shapes::grow", ENOTUNIQ);
-	assert_error_says("\"plain:extern:shapes::grow(int)\"");
+	assert_contains(cstrace_error(), "\"plain:extern:shapes::grow(int)\"");
 	space_release(space);
 }
 
@@ -263,18 +264,15 @@ static void threads_may_all_be_first(void **state)
 	space_release(space);
 }
 
+/* The sanitizers are the judges, so most of the files must be whole enough to be looked into. */
 static void damaged_files_are_harmless(void **state)
 {
-	struct image *whole;
-	unsigned seed = 1;
 	size_t size;
+	uint8_t *original = read_file(SAMPLES "/plain", &size), *bytes = malloc(size);
+	unsigned seed = 1;
+	int mapped = 0;
 
 	(void)state;
-	assert_int_equal(image_open(&whole, SAMPLES "/plain", "plain"), 0);
-
-	const uint8_t *original = image_bytes(whole, &size);
-	uint8_t *bytes = malloc(size);
-
 	for (int round = 0; round < DAMAGE_ROUNDS; round++) {
 		struct image *image;
 		struct space *space;
@@ -287,13 +285,16 @@ static void damaged_files_are_harmless(void **state)
 		}
 		assert_int_equal(image_copy(&image, bytes, size, "damaged"), 0);
 		assert_int_equal(space_new(&space, NULL), 0);
-		if (space_map_elf(space, image, BIAS) == 0)
+		if (space_map_elf(space, image, BIAS) == 0) {
 			look_at_everything(space);
+			mapped++;
+		}
 		space_release(space);
 		image_release(image);
 	}
 	free(bytes);
-	image_release(whole);
+	free(original);
+	assert_true(mapped > DAMAGE_ROUNDS / 2);
 }
 
 int main(void)

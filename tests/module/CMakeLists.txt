@@ -2,12 +2,6 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
 	return()
 endif()
 
-if(CMAKE_CROSSCOMPILING)
-	set(board ${CSTRACE_BOARD} --cpus 4)
-else()
-	set(board $<TARGET_FILE:cstrace-board> --cpus 4)
-endif()
-
 set(module ${PROJECT_BINARY_DIR}/kernel-module/cstrace_sink.ko)
 file(GLOB module_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernel-module/*.[ch])
 add_custom_command(OUTPUT ${module}
@@ -27,10 +21,10 @@ target_link_libraries(test_module PRIVATE capture_support)
 add_executable(walker walker.c)
 target_link_libraries(walker PRIVATE capture_support)
 
-add_test(NAME module COMMAND ${board} --root $<TARGET_FILE:test_module>)
-add_test(NAME module_perf COMMAND ${board} --module=${module}
+add_test(NAME module COMMAND ${board} --cpus 4 --root $<TARGET_FILE:test_module>)
+add_test(NAME module_perf COMMAND ${board} --cpus 4 --module=${module}
 	${CMAKE_CURRENT_SOURCE_DIR}/perf_test $<TARGET_FILE:walker>)
-add_test(NAME module_process COMMAND ${board} --module=${module}
+add_test(NAME module_process COMMAND ${board} --cpus 4 --module=${module}
 	$<TARGET_FILE:test_capture_process>)
 set_tests_properties(module module_perf module_process PROPERTIES
 	TIMEOUT 600 ENVIRONMENT CSTRACE_MODULE=${module})

@@ -97,7 +97,6 @@ enum {
 };
 
 enum etm3_exception {
-	ETM3_NO_EXCEPTION = 0,
 	ETM3_SVC = 10,
 	ETM3_PREFETCH_ABORT = 11,
 	ETM3_DATA_ABORT = 12,
@@ -108,7 +107,6 @@ enum etm3_sync_reason {
 	ETM3_PERIODIC,
 	ETM3_TRACE_ON,
 	ETM3_AFTER_OVERFLOW,
-	ETM3_DEBUG_EXIT,
 };
 
 struct etm3_branch {

@@ -54,6 +54,14 @@ struct cstrace_unit unit_with(const struct features *features)
 	return unit;
 }
 
+byte_list *sample_code_at(struct sample *sample, uint64_t address)
+{
+	if (!sample->code.count ||
+	    LAST(sample->code).address + LAST(sample->code).bytes.count != address)
+		APPEND(sample->code, (struct code_segment){.address = address});
+	return &LAST(sample->code).bytes;
+}
+
 struct recording *sample_add_recording(struct sample *sample)
 {
 	struct recording recording = {0};

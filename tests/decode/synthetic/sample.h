@@ -71,6 +71,9 @@ struct sample {
 	LIST_OF(struct recording) recordings;
 };
 
+/* Where to put the code at an address: the last segment if it ends there, or else a new one. */
+byte_list *sample_code_at(struct sample *sample, uint64_t address);
+
 /* Starts a recording, in the same lane and on the same CPU as the last. */
 struct recording *sample_add_recording(struct sample *sample);
 

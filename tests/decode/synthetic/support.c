@@ -1,18 +1,7 @@
-/* Lists, bytes and seeded chance. */
+/* Bytes and seeded chance. */
 #include "support.h"
 
-#include <stdlib.h>
-
-void *list_make_room(void *items, size_t count, size_t *capacity, size_t item_size)
-{
-	if (count < *capacity)
-		return items;
-	*capacity = MAX(2 * count, 16);
-	items = reallocarray(items, *capacity, item_size);
-	if (!items)
-		abort();
-	return items;
-}
+#include "base/hash.h"
 
 void put_byte(byte_list *bytes, uint8_t value)
 {
@@ -45,14 +34,7 @@ void put_timestamp(byte_list *bytes, uint64_t time, uint64_t last)
 /* SplitMix64, so that a seed gives the same trace with every libc. */
 uint64_t roll(struct dice *dice, uint64_t sides)
 {
-	if (!dice)
-		return 0;
-
-	uint64_t mixed = dice->state += 0x9e3779b97f4a7c15;
-
-	mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-	mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
-	return (mixed ^ mixed >> 31) % sides;
+	return dice ? hash_number(dice->state += GOLDEN_RATIO) % sides : 0;
 }
 
 bool once_in(struct dice *dice, unsigned times)

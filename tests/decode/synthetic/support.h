@@ -4,18 +4,18 @@
 
 #include "base/util.h"
 
+#include <stdlib.h>
+
 #define LIST_OF(type)                                                                              \
 	struct {                                                                                   \
 		__typeof__(type) *items;                                                           \
 		size_t count, capacity;                                                            \
 	}
 
-void *list_make_room(void *items, size_t count, size_t *capacity, size_t item_size);
-
 #define APPEND(list, ...)                                                                          \
 	do {                                                                                       \
-		(list).items = list_make_room((list).items, (list).count, &(list).capacity,        \
-					      sizeof(__typeof__(*(list).items)));                  \
+		if (RESERVE((list).items, (list).capacity, (list).count + 1))                      \
+			abort();                                                                   \
 		(list).items[(list).count++] = (__VA_ARGS__);                                      \
 	} while (0)
 

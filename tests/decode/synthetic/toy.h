@@ -59,6 +59,11 @@ static inline struct spot spot_of(const struct toy_instruction *instruction)
 	return (struct spot){instruction->address, instruction->form->set == SET_T32};
 }
 
+static inline uint64_t toy_end_of(const struct toy_instruction *instruction)
+{
+	return instruction->address + form_size(instruction->form);
+}
+
 static inline bool toy_is_conditional(const struct toy_instruction *instruction)
 {
 	return instruction->in_it_block || form_is_conditional(instruction->form);

@@ -110,8 +110,7 @@ static void fill_it_block(struct author *author, const struct form *it)
 	}
 }
 
-/* Padding follows A32 code, since a decoder can find an IT block only by reading Thumb backwards.
- */
+/* Padding follows A32 code, since a decoder finds an IT block only by reading Thumb backwards. */
 static void choose_aarch32_set(struct author *author)
 {
 	enum instruction_set set = once_in(author->dice, 2) ? SET_A32 : SET_T32;
@@ -221,14 +220,10 @@ void toy_load(const struct toy *toy, struct sample *sample)
 	const struct toy_instruction *end = toy->instructions.items + toy->instructions.count;
 
 	for (const struct toy_instruction *at = toy->instructions.items; at < end; at++) {
-		if (!sample->code.count ||
-		    at->address != LAST(sample->code).address + LAST(sample->code).bytes.count)
-			APPEND(sample->code, (struct code_segment){.address = at->address});
-
-		byte_list *code = &LAST(sample->code).bytes;
+		byte_list *code = sample_code_at(sample, at->address);
 
 		assemble(code, at->form, at->address, at->target ? at->target->address : 0);
-		if (at + 1 == end || at[1].address != at->address + form_size(at->form))
+		if (at + 1 == end || at[1].address != toy_end_of(at))
 			put_little_endian(code, 0, PADDING);
 	}
 }

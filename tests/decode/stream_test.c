@@ -1,13 +1,8 @@
 /* The contract of the stream API, errors included. */
+#include "common/assertions.h"
 #include "notation.h"
 
-#include <errno.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 enum {
 	LOOP_RECORDS = 5, /* ENTER, three jumps and LEAVE */
@@ -51,13 +46,6 @@ static int tear_down(void **state)
 	free_cases(&fixture->cases);
 	free(fixture);
 	return 0;
-}
-
-static void assert_error(ssize_t status, int code, const char *words)
-{
-	assert_int_equal(status, -code);
-	if (!strcasestr(cstrace_error(), words))
-		fail_msg("\"%s\" does not say \"%s\"", cstrace_error(), words);
 }
 
 static int open_stream(struct fixture *fixture)
@@ -122,7 +110,7 @@ static void data_trace_is_refused_by_name(void **state)
 		*unit = unit_with(&(struct features){.protocol = requests[i].protocol});
 		unit->trcconfigr |= requests[i].trcconfigr;
 		unit->etmcr |= requests[i].etmcr;
-		assert_error(open_stream(fixture), ENOTSUP, "data trace");
+		assert_fails(open_stream(fixture), ENOTSUP, "data trace");
 	}
 }
 
@@ -131,9 +119,9 @@ static void an_unknown_protocol_is_refused(void **state)
 	struct fixture *fixture = *state;
 
 	fixture->options.unit.protocol = 0;
-	assert_error(open_stream(fixture), EINVAL, "protocol");
+	assert_fails(open_stream(fixture), EINVAL, "protocol");
 	fixture->options.unit.protocol = CSTRACE_PTM + 1;
-	assert_error(open_stream(fixture), EINVAL, "protocol");
+	assert_fails(open_stream(fixture), EINVAL, "protocol");
 	assert_int_equal(cstrace_stream_open(&fixture->trace, NULL), -EINVAL);
 }
 
@@ -145,7 +133,7 @@ static void frames_need_a_trace_id_that_they_can_hold(void **state)
 	fixture->options.formatted = true;
 	for (size_t i = 0; i < COUNT_OF(impossible); i++) {
 		fixture->options.unit.trace_id = impossible[i];
-		assert_error(open_stream(fixture), EINVAL, "trace ID");
+		assert_fails(open_stream(fixture), EINVAL, "trace ID");
 	}
 }
 
@@ -158,8 +146,8 @@ static void options_from_a_newer_header_are_taken_only_if_unused(void **state)
 	} options = {fixture->options, 1};
 
 	options.known.size = sizeof(options);
-	assert_true(cstrace_stream_open(&fixture->trace, &options.known) < 0);
-	assert_non_null(strstr(cstrace_error(), "cstrace_stream_options"));
+	assert_fails(cstrace_stream_open(&fixture->trace, &options.known), E2BIG,
+		     "cstrace_stream_options");
 	options.added = 0;
 	assert_int_equal(cstrace_stream_open(&fixture->trace, &options.known), 0);
 }
@@ -198,10 +186,9 @@ static void code_that_cannot_be_added_is_named(void **state)
 	struct fixture *fixture = *state;
 
 	assert_int_equal(open_stream(fixture), 0);
-	assert_error(cstrace_stream_add_elf(fixture->trace, "/no/such/file", 0), ENOENT,
+	assert_fails(cstrace_stream_add_elf(fixture->trace, "/no/such/file", 0), ENOENT,
 		     "/no/such/file");
-	assert_true(cstrace_stream_add_elf(fixture->trace, __FILE__, 0) < 0);
-	assert_non_null(strstr(cstrace_error(), "ELF"));
+	assert_fails(cstrace_stream_add_elf(fixture->trace, TEXT_FILE, 0), ENOEXEC, "ELF");
 	assert_int_equal(cstrace_stream_add_code(fixture->trace, UINT64_MAX - 3, fixture->batch, 8),
 			 -EINVAL);
 }
@@ -222,7 +209,7 @@ static void rewinding_needs_the_bytes_kept(void **state)
 
 	give_everything(fixture);
 	assert_int_equal(count_to_end(fixture), LOOP_RECORDS);
-	assert_error(cstrace_rewind(fixture->trace), ESPIPE, "keep_bytes");
+	assert_fails(cstrace_rewind(fixture->trace), ESPIPE, "keep_bytes");
 }
 
 static void kept_bytes_can_be_read_again_from_anywhere(void **state)
@@ -285,11 +272,7 @@ static void gaps_are_explained_with_their_values(void **state)
 		struct cstrace_branch gap = explanations[i].gap;
 
 		gap.kind = CSTRACE_GAP;
-
-		const char *sentence = cstrace_explain_gap(fixture->trace, &gap);
-
-		if (!strcasestr(sentence, explanations[i].words))
-			fail_msg("\"%s\" does not say \"%s\"", sentence, explanations[i].words);
+		assert_contains(cstrace_explain_gap(fixture->trace, &gap), explanations[i].words);
 	}
 }
 

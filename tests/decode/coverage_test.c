@@ -227,7 +227,7 @@ static void a_gap_is_an_error_and_the_rest_is_counted(void **state)
 
 	(void)state;
 	assert_branches_counted(&script, -EIO, 5);
-	assert_non_null(strcasestr(cstrace_error(), "overflow"));
+	assert_contains(cstrace_error(), "overflow");
 }
 
 static void a_region_that_never_enters_its_filter_says_so(void **state)

@@ -1,16 +1,13 @@
 /* Runs the cases in cases/, and one for each instruction that the assembler knows.
  *
  *	test_decode_cases [NAME_PATTERN] */
+#include "common/assertions.h"
 #include "notation.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 static bool records_match(const struct decode_case *test, const record_list *records)
 {

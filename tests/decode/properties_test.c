@@ -129,8 +129,7 @@ static bool choose_markers(struct trial *trial, struct toy *region)
 	free(has_run);
 	if (start == end)
 		return false;
-	request->stubs =
-		(struct address_range){first->address, last->address + form_size(last->form)};
+	request->stubs = (struct address_range){first->address, toy_end_of(last)};
 	request->start_marker = start->instruction->address;
 	request->end_marker = end->instruction->address;
 	region->steps.items = start;

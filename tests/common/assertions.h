@@ -1,6 +1,6 @@
-/* What the capture tests share. */
-#ifndef TESTS_CAPTURE_HARNESS_H
-#define TESTS_CAPTURE_HARNESS_H
+/* cmocka, and assertions about the library's results and sentences. */
+#ifndef TESTS_COMMON_ASSERTIONS_H
+#define TESTS_COMMON_ASSERTIONS_H
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -30,8 +30,5 @@
 		assert_int_equal(call, -(code));                                                   \
 		assert_contains(cstrace_error(), words);                                           \
 	} while (0)
-
-#define OPTIONS(...)                                                                               \
-	(&(struct cstrace_options){.size = sizeof(struct cstrace_options), __VA_ARGS__})
 
 #endif
