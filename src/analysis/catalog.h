@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_CATALOG_H
 #define ANALYSIS_CATALOG_H
 
-#include "analysis/table.h"
+#include "base/table.h"
 #include "image/symbols.h"
 
 struct module {

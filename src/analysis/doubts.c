@@ -73,8 +73,8 @@ int require_debug_info(const struct cstrace_path *path, const struct function *f
 static int rule_out_copy(struct image *image, const struct symbol *host, const struct named *named,
 			 const char *question)
 {
-	for (size_t i = 0; host && i < named->count; i++)
-		if (image_inlines(image, host->offset, linkage_name(named->functions[i])))
+	for (size_t i = 0; host && i < named->functions.count; i++)
+		if (image_inlines(image, host->offset, linkage_name(named->functions.items[i])))
 			return fail(ENODATA,
 				    "cannot tell %s: a copy of it is inlined into %s; mark it "
 				    "__attribute__((noinline)), or waive it",
@@ -148,7 +148,7 @@ int rule_out_unseen_calls(struct cstrace_path *path, const struct named *named)
 	int result = named->is_traced ? 0 : rule_out_excursions(path, question.text);
 
 	if (result < 0 || is_waived_name(path, named->name) ||
-	    is_waived_source(path, linkage_name(named->functions[0])))
+	    is_waived_source(path, linkage_name(named->functions.items[0])))
 		return result;
 	result = rule_out_traced_copies(path, named, question.text);
 	return result < 0 ? result : rule_out_untraced_copies(path, named, question.text);

@@ -2,6 +2,7 @@
 #include "analysis/graph.h"
 
 #include "base/error.h"
+#include "base/list.h"
 
 #include <stdlib.h>
 
@@ -101,20 +102,18 @@ static int find_blocks(struct graph *graph, struct edges *edges)
 	return result;
 }
 
+static int compare_end_with_place(const void *item, const void *place)
+{
+	const struct block *block = item;
+
+	return compare_places((struct place){block->start.module, block->end},
+			      *(const struct place *)place);
+}
+
 struct block *graph_block_from(const struct graph *graph, struct place place)
 {
-	size_t low = 0, high = graph->block_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct block *block = &graph->blocks[middle];
-
-		if (compare_places((struct place){block->start.module, block->end}, place) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return graph->blocks + low;
+	return graph->blocks + upper_bound(graph->blocks, graph->block_count, sizeof *graph->blocks,
+					   &place, compare_end_with_place);
 }
 
 static bool starts_before(const struct graph *graph, const struct block *block, struct place place)

@@ -8,6 +8,7 @@
 #include "analysis/source_rows.h"
 #include "analysis/text.h"
 #include "base/hash.h"
+#include "base/list.h"
 #include "image/names.h"
 
 #include <errno.h>
@@ -103,8 +104,7 @@ struct writer {
 /* The calls that end one block. */
 struct call_site {
 	const struct block *key;
-	const struct edge **edges;
-	size_t count, capacity;
+	LIST(const struct edge *) edges;
 };
 
 static int index_calls(struct writer *writer)
@@ -124,9 +124,8 @@ static int index_calls(struct writer *writer)
 
 		struct call_site *site = table_get(&writer->calls, &block);
 
-		if (!site || RESERVE(site->edges, site->capacity, site->count + 1) < 0)
+		if (!site || APPEND(site->edges, edge) < 0)
 			return -ENOMEM;
-		site->edges[site->count++] = edge;
 	}
 	return 0;
 }
@@ -141,14 +140,14 @@ static int add_callees(struct writer *writer, const struct counted_row *row, str
 	     block++) {
 		const struct call_site *site = table_find(&writer->calls, &block);
 
-		for (size_t i = 0; site && i < site->count; i++) {
+		for (size_t i = 0; site && i < site->edges.count; i++) {
 			struct sample *callee =
 				child_of(&writer->samples, line, SAMPLE_CALLEE,
-					 linkage_name(site->edges[i]->target), 0, 0);
+					 linkage_name(site->edges.items[i]->target), 0, 0);
 
 			if (!callee)
 				return -ENOMEM;
-			callee->count += site->edges[i]->count;
+			callee->count += site->edges.items[i]->count;
 		}
 	}
 	return 0;
@@ -231,7 +230,7 @@ int cstrace_export_llvm(struct cstrace_profile *profile, FILE *file)
 		write_body(file, function, 1);
 	}
 	for (size_t i = 0; i < writer.calls.count; i++)
-		free(((struct call_site *)writer.calls.items[i])->edges);
+		free(((struct call_site *)writer.calls.items[i])->edges.items);
 	table_clear(&writer.calls);
 	table_clear(&writer.samples.all);
 	return result < 0 ? result : finish_writing(file);

@@ -9,8 +9,8 @@
 
 bool named_holds(const struct named *named, const struct function *function)
 {
-	for (size_t i = 0; i < named->count; i++)
-		if (named->functions[i] == function)
+	for (size_t i = 0; i < named->functions.count; i++)
+		if (named->functions.items[i] == function)
 			return true;
 	return false;
 }
@@ -22,10 +22,8 @@ static int add_part(struct named *named, struct catalog *catalog, const struct p
 		catalog, catalog_place(catalog, program_space(program), part->range.start));
 	uint64_t until;
 
-	if (!function || RESERVE(named->functions, named->capacity, named->count + 1) < 0)
+	if (!function || (!named_holds(named, function) && APPEND(named->functions, function) < 0))
 		return -ENOMEM;
-	if (!named_holds(named, function))
-		named->functions[named->count++] = function;
 	named->is_traced &= program_admits(program, part->range.start, &until);
 	return 0;
 }
@@ -51,13 +49,13 @@ int named_init(struct named *named, struct cstrace_path *path, const char *name)
 			result = add_part(named, &path->flow.edges.catalog, program, &parts[part]);
 		free(parts);
 	}
-	return result == -ENOENT && named->count ? 0 : result;
+	return result == -ENOENT && named->functions.count ? 0 : result;
 }
 
 void named_deinit(struct named *named)
 {
 	free(named->name);
-	free(named->functions);
+	free(named->functions.items);
 }
 
 int named_list_init(struct named_list *list, struct cstrace_path *path, const char *const names[],
@@ -90,9 +88,9 @@ void named_list_deinit(struct named_list *list)
 
 static bool named_is_plt_entry(const struct named *named, const struct function *entry)
 {
-	for (size_t i = 0; i < named->count; i++)
-		if (!named->functions[i]->symbol->file &&
-		    same_stem(linkage_name(named->functions[i]), entry->symbol->name))
+	for (size_t i = 0; i < named->functions.count; i++)
+		if (!named->functions.items[i]->symbol->file &&
+		    same_stem(linkage_name(named->functions.items[i]), entry->symbol->name))
 			return true;
 	return match_name(named->name, entry->symbol->name) == NAME_EXACT;
 }
@@ -101,7 +99,7 @@ bool named_is_frame(const struct named *named, const struct frame *frame)
 {
 	if (named_holds(named, frame->function))
 		return true;
-	return frame->via && (frame->is_linkage || !named->count) &&
+	return frame->via && (frame->is_linkage || !named->functions.count) &&
 	       named_is_plt_entry(named, frame->via);
 }
 
@@ -112,34 +110,32 @@ int cstrace_waive(struct cstrace_path *path, const char *function)
 	int result = named_init(&named, path, function);
 
 	if (result == 0 || result == -ENOENT || result == -ENOTSUP)
-		result = RESERVE(path->waivers, path->waiver_capacity, path->waiver_count + 1);
-	if (result == 0)
-		path->waivers[path->waiver_count++] = named;
-	else
+		result = APPEND(path->waivers, named);
+	if (result < 0)
 		named_deinit(&named);
 	return result;
 }
 
 bool is_waived_name(const struct cstrace_path *path, const char *name)
 {
-	for (size_t i = 0; i < path->waiver_count; i++)
-		if (strcmp(path->waivers[i].name, name) == 0)
+	for (size_t i = 0; i < path->waivers.count; i++)
+		if (strcmp(path->waivers.items[i].name, name) == 0)
 			return true;
 	return false;
 }
 
 bool named_is_source(const struct named *named, const char *source_name)
 {
-	for (size_t i = 0; i < named->count; i++)
-		if (is_source_of(source_name, linkage_name(named->functions[i])))
+	for (size_t i = 0; i < named->functions.count; i++)
+		if (is_source_of(source_name, linkage_name(named->functions.items[i])))
 			return true;
 	return match_name(named->name, source_name);
 }
 
 bool is_waived_source(const struct cstrace_path *path, const char *source_name)
 {
-	for (size_t i = 0; i < path->waiver_count; i++)
-		if (named_is_source(&path->waivers[i], source_name))
+	for (size_t i = 0; i < path->waivers.count; i++)
+		if (named_is_source(&path->waivers.items[i], source_name))
 			return true;
 	return is_waived_name(path, CSTRACE_ANY_INLINING);
 }

@@ -38,8 +38,8 @@ static void add_excursion(struct cstrace_path *path, struct excursion found)
 
 static bool is_waived_frame(const struct cstrace_path *path, const struct frame *frame)
 {
-	for (size_t i = 0; i < path->waiver_count; i++)
-		if (named_is_frame(&path->waivers[i], frame))
+	for (size_t i = 0; i < path->waivers.count; i++)
+		if (named_is_frame(&path->waivers.items[i], frame))
 			return true;
 	return false;
 }
@@ -362,9 +362,9 @@ void cstrace_path_close(struct cstrace_path *path)
 	if (!path)
 		return;
 	path->walk.scope = AFTER_CALL;
-	for (size_t i = 0; i < path->waiver_count; i++)
-		named_deinit(&path->waivers[i]);
-	free(path->waivers);
+	for (size_t i = 0; i < path->waivers.count; i++)
+		named_deinit(&path->waivers.items[i]);
+	free(path->waivers.items);
 	table_clear(&path->programs);
 	table_clear(&path->excursions);
 	table_clear(&path->visited);

@@ -4,14 +4,14 @@
 
 #include "analysis/flow.h"
 #include "analysis/text.h"
+#include "base/list.h"
 
 #include <cstrace/expect.h>
 
 /* What a name stands for: a function, with its clones. */
 struct named {
 	char *name;
-	struct function **functions;
-	size_t count, capacity;
+	LIST(struct function *) functions;
 	bool is_traced; /* every call of it shows */
 };
 
@@ -61,8 +61,7 @@ struct cstrace_path {
 	struct cstrace_trace *trace;
 	uint64_t entry; /* of the function whose call is the path, or 0 */
 
-	struct named *waivers;
-	size_t waiver_count, waiver_capacity;
+	LIST(struct named) waivers;
 
 	/* What the last walk met. */
 	struct table programs, excursions, visited;

@@ -1,45 +1,10 @@
-/* Escaping, and the phrase for a place in the code. */
+/* The end of an export, and the phrase for a place in the code. */
 #include "analysis/text.h"
 
 #include "base/error.h"
-#include "base/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* The length of the printable character that starts `text`, or 0. */
-static size_t printable_length(const char *text)
-{
-	uint32_t character;
-	int length = read_character(text, &character);
-
-	return length && !is_control(character) ? length : 0;
-}
-
-static void write_escaped(FILE *file, const char *text, const char *reserved, bool is_quoted)
-{
-	while (*text) {
-		size_t length = strchr(reserved, *text) ? 0 : printable_length(text);
-
-		if (is_quoted && (!length || *text == '"' || *text == '\\'))
-			putc('\\', file);
-		if (length)
-			fwrite(text, 1, length, file);
-		else
-			fprintf(file, "\\x%02x", (uint8_t)*text);
-		text += MAX(length, 1);
-	}
-}
-
-void write_text(FILE *file, const char *text, const char *reserved)
-{
-	write_escaped(file, text, reserved, false);
-}
-
-void write_quoted(FILE *file, const char *text, const char *reserved)
-{
-	write_escaped(file, text, reserved, true);
-}
 
 int finish_writing(FILE *file)
 {

@@ -1,16 +1,9 @@
-/* Writing names from binaries so that they stay text. */
+/* What reports, exports and error messages share. */
 #ifndef ANALYSIS_TEXT_H
 #define ANALYSIS_TEXT_H
 
 #include "analysis/catalog.h"
-
-#include <stdio.h>
-
-/* Writes control characters, bytes that are not UTF-8, and `reserved` characters as \xNN. */
-void write_text(FILE *file, const char *text, const char *reserved);
-
-/* The same for the inside of a quoted string of JSON or Graphviz. */
-void write_quoted(FILE *file, const char *text, const char *reserved);
+#include "base/text.h"
 
 /* Flushes the file, and gives 0 or why writing to it failed. */
 int finish_writing(FILE *file);

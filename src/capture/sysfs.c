@@ -2,22 +2,9 @@
 #include "capture/sysfs.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-char *format_path(char path[PATH_MAX], const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (vsnprintf(path, PATH_MAX, format, arguments) >= PATH_MAX)
-		path[0] = '\0';
-	va_end(arguments);
-	return path;
-}
 
 bool read_line(const char *path, char *line, size_t size)
 {

@@ -2,16 +2,11 @@
 #ifndef CAPTURE_SYSFS_H
 #define CAPTURE_SYSFS_H
 
-#include <limits.h>
+#include "base/path.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* A path that lasts until the end of the statement. One that is too long becomes empty. */
-#define PATH_OF(...) format_path((char[PATH_MAX]){0}, __VA_ARGS__)
-
-__attribute__((format(printf, 2, 3))) char *format_path(char path[PATH_MAX], const char *format,
-							...);
 
 /* Reads a file's first line, without its newline. */
 bool read_line(const char *path, char *line, size_t size);

@@ -1,8 +1,8 @@
 /* Writes records as text, JSON, ranges or a summary. */
 #include "cli/formats.h"
 
+#include "base/text.h"
 #include "base/util.h"
-#include "cli/text.h"
 
 #include <inttypes.h>
 
@@ -42,12 +42,12 @@ static ALWAYS_INLINE void put_decimal(struct output *output, const char *before,
 	output_number(output, number, 10);
 }
 
-static void put_gap_cause(struct listing *listing, const struct cstrace_branch *gap,
-			  void (*put)(FILE *, const char *))
+/* Gives the gap's sentence, which the caller is to write straight to standard output. */
+static const char *begin_gap(struct listing *listing, const struct cstrace_branch *gap)
 {
 	gaps_note(&listing->gaps, listing->trace, gap);
 	output_flush(&listing->output);
-	put(stdout, cstrace_explain_gap(listing->trace, gap));
+	return cstrace_explain_gap(listing->trace, gap);
 }
 
 static void write_other_text(struct listing *listing, const struct cstrace_branch *record)
@@ -71,7 +71,7 @@ static void write_other_text(struct listing *listing, const struct cstrace_branc
 		put_decimal(output, ", type ", record->detail);
 		break;
 	case CSTRACE_GAP:
-		put_gap_cause(listing, record, put_text);
+		write_text(stdout, begin_gap(listing, record), "");
 		break;
 	case CSTRACE_CPU:
 		if ((int)record->to >= 0)
@@ -124,7 +124,7 @@ static void write_json_flow(struct listing *listing, const struct cstrace_branch
 	if (record->kind == CSTRACE_GAP) {
 		put_decimal(output, ",\"cause\":", record->detail);
 		output_string(output, ",\"message\":");
-		put_gap_cause(listing, record, put_json_string);
+		write_json_string(stdout, begin_gap(listing, record));
 	}
 }
 

@@ -1,11 +1,10 @@
 /* Parses the options that say where a trace's code and registers are. */
 #include "cli/input.h"
 
+#include "base/text.h"
 #include "base/util.h"
 #include "cli/command.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -70,12 +69,9 @@ static const struct {
 
 uint64_t parse_number(const struct argp_state *state, const char *text)
 {
-	char *end;
+	uint64_t number;
 
-	errno = 0;
-	uint64_t number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-
-	if (errno || *end || !isdigit((unsigned char)*text))
+	if (!text_to_number(text, &number))
 		argp_error(state, "\"%s\" is not a number; write it in decimal, or with 0x", text);
 	return number;
 }

@@ -1,7 +1,7 @@
 /* The cstrace command: finds the subcommand and runs it. */
+#include "base/text.h"
 #include "base/util.h"
 #include "cli/command.h"
-#include "cli/text.h"
 
 #include <argp.h>
 #include <stdarg.h>
@@ -34,7 +34,7 @@ int complain(const char *format, ...)
 	vsnprintf(message, sizeof message, format, arguments);
 	va_end(arguments);
 	fputs("cstrace: ", stderr);
-	put_text(stderr, message);
+	write_text(stderr, message, "");
 	fputc('\n', stderr);
 	return STATUS_UNUSABLE;
 }

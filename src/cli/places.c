@@ -1,9 +1,9 @@
 /* Writes an address with its symbol, as text or as JSON. */
 #include "cli/places.h"
 
+#include "base/text.h"
 #include "base/util.h"
 #include "cli/command.h"
-#include "cli/text.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -18,44 +18,44 @@ struct description {
 	struct cstrace_line line;
 };
 
-static void write_text(FILE *out, const struct description *place)
+static void describe_as_text(FILE *out, const struct description *place)
 {
 	const char *module = basename(place->symbol.module);
 
 	fprintf(out, "%" PRIx64, place->address);
 	if (place->has_module) {
 		fputc(' ', out);
-		put_text(out, place->function ?: module);
+		write_text(out, place->function ?: module, "");
 		fprintf(out, "+0x%" PRIx64, place->symbol.offset);
 	}
 	if (place->function) {
 		fputs(" (", out);
-		put_text(out, module);
+		write_text(out, module, "");
 		fputc(')', out);
 	}
 	if (place->has_line) {
 		fputs(" at ", out);
-		put_text(out, place->line.file);
+		write_text(out, place->line.file, "");
 		fprintf(out, ":%" PRIu32, place->line.line);
 	}
 }
 
-static void write_json(FILE *out, const struct description *place)
+static void describe_as_json(FILE *out, const struct description *place)
 {
 	fprintf(out, "{\"address\":\"0x%" PRIx64 "\"", place->address);
 	if (place->has_module) {
 		fputs(",\"module\":", out);
-		put_json_string(out, place->symbol.module);
+		write_json_string(out, place->symbol.module);
 		fprintf(out, ",\"link_address\":\"0x%" PRIx64 "\"", place->symbol.link_address);
 	}
 	if (place->function) {
 		fputs(",\"function\":", out);
-		put_json_string(out, place->function);
+		write_json_string(out, place->function);
 		fprintf(out, ",\"offset\":%" PRIu64, place->symbol.offset);
 	}
 	if (place->has_line) {
 		fputs(",\"file\":", out);
-		put_json_string(out, place->line.file);
+		write_json_string(out, place->line.file);
 		fprintf(out, ",\"line\":%" PRIu32, place->line.line);
 	}
 	fputc('}', out);
@@ -104,7 +104,7 @@ void place_refresh(struct places *places, struct place *place, uint64_t address)
 	FILE *out = open_memstream(&place->text, &place->length);
 
 	if (out)
-		(places->style.json ? write_json : write_text)(out, &found);
+		(places->style.json ? describe_as_json : describe_as_text)(out, &found);
 	if (!out || fclose(out))
 		exit(complain("out of memory"));
 }

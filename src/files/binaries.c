@@ -1,7 +1,7 @@
 /* Looks for binaries under the symfs root, in perf's build-ID cache and at their own paths. */
 #include "files/binaries.h"
 
-#include "capture/sysfs.h"
+#include "base/path.h"
 #include "image/process.h"
 
 #include <elf.h>

@@ -2,8 +2,8 @@
 #ifndef FILES_FILE_H
 #define FILES_FILE_H
 
+#include "base/list.h"
 #include "decode/source.h"
-#include "files/list.h"
 #include "files/spool.h"
 
 #include <cstrace/file.h>

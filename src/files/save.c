@@ -5,8 +5,7 @@
 #include <sys/stat.h>
 
 enum {
-	BATCH_SIZE = 256,
-	MOST_CAUSES = 256,
+	BATCH_SIZE = 256
 };
 
 static struct saver *saver_of(struct cstrace_trace *shadow)
@@ -16,23 +15,24 @@ static struct saver *saver_of(struct cstrace_trace *shadow)
 
 static int save_runner(struct saver *saver, struct runner runner, struct saved_runner *saved)
 {
-	int program = number_of(&saver->programs, (uintptr_t)runner.program);
+	int program = number_of(&saver->programs, runner.program);
 
 	*saved = (struct saved_runner){program, runner.pid, runner.tid};
-	return program < 0 ? program : MIN(perf_note_runner(saver, *saved), 0);
+	return program >= 0 && perf_note_runner(saver, *saved) ? 0 : -ENOMEM;
 }
 
 static int note_cause(struct saver *saver, enum cstrace_gap cause, uint64_t value)
 {
-	if (!cause || saver->causes.keys.count == MOST_CAUSES)
+	if (!cause || saver->causes.count == MOST_CAUSES)
 		return 0;
-	return MIN(number_of(&saver->causes, pack(cause, value)), 0);
+	return table_get(&saver->causes, &(struct saved_cause){cause, (uint32_t)value}) ? 0
+											: -ENOMEM;
 }
 
 static int save_chunk(struct saver *saver, size_t lane_number, const struct chunk *chunk)
 {
 	struct saver_lane *lane = &saver->lanes[lane_number];
-	int unit = number_of(&saver->units, (uintptr_t)chunk->unit);
+	int unit = number_of(&saver->units, chunk->unit);
 	struct saved_chunk saved = {.loss_value = chunk->loss_value,
 				    .lane = lane_number,
 				    .unit = unit,
@@ -204,13 +204,12 @@ static void free_saver(struct saver *saver)
 	spool_close(saver->out);
 	spool_close(saver->index);
 	spool_close(saver->entries);
-	numbering_clear(&saver->units);
-	numbering_clear(&saver->programs);
-	numbering_clear(&saver->images);
-	numbering_clear(&saver->thread_numbers);
-	numbering_clear(&saver->tenancies);
-	numbering_clear(&saver->causes);
-	free(saver->threads.items);
+	table_clear(&saver->units);
+	table_clear(&saver->programs);
+	table_clear(&saver->images);
+	table_clear(&saver->threads);
+	table_clear(&saver->tenancies);
+	table_clear(&saver->causes);
 	program_release(saver->watcher);
 	space_release(saver->code_read);
 }
@@ -239,7 +238,15 @@ static int save(struct saver *saver, const char *path)
 
 int cstrace_save(struct cstrace_trace *trace, const char *path)
 {
-	struct saver saver = {.trace = trace};
+	struct saver saver = {
+		.trace = trace,
+		.units = TABLE_OF(struct numbered),
+		.programs = TABLE_OF(struct numbered),
+		.images = TABLE_OF(struct numbered),
+		.threads = TABLE_OF(struct saver_thread),
+		.tenancies = TABLE_OF(struct tenancy),
+		.causes = TABLE_OF(struct saver_cause),
+	};
 	struct stat status;
 
 	if (!trace)

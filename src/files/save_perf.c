@@ -62,17 +62,17 @@ int perf_begin(struct saver *saver)
 	return spool_write_zeros(saver->out, RECORDS_OFFSET);
 }
 
-int perf_note_runner(struct saver *saver, struct saved_runner runner)
+struct saver_thread *perf_note_runner(struct saver *saver, struct saved_runner runner)
 {
-	int pid = runner.pid ?: runner.tid ?: UNKNOWN_THREAD;
-	struct saver_thread thread = {.id = {pid, runner.tid ?: pid}};
-	int number = number_of(&saver->thread_numbers, (uint32_t)thread.id.tid);
+	int pid = runner.pid ?: runner.tid ?: UNKNOWN_THREAD, tid = runner.tid ?: pid;
+	struct saver_thread *thread = table_get(&saver->threads, &(uint64_t){tid});
+	struct tenancy tenancy = {{pid, runner.program}};
 
-	if (number < 0 ||
-	    ((size_t)number > saver->threads.count && APPEND(saver->threads, thread)) ||
-	    (runner.program && number_of(&saver->tenancies, pack(pid, runner.program)) < 0))
-		return -ENOMEM;
-	return number;
+	if (thread && !thread->id.tid) {
+		thread->id = (struct perf_thread){pid, tid};
+		thread->index = saver->threads.count - 1;
+	}
+	return !runner.program || table_get(&saver->tenancies, &tenancy.key) ? thread : NULL;
 }
 
 static void close_run(struct saver *saver)
@@ -82,7 +82,7 @@ static void close_run(struct saver *saver)
 	if (!run->lane)
 		return;
 
-	struct saver_thread *thread = &saver->threads.items[run->thread - 1];
+	struct saver_thread *thread = run->thread;
 	uint64_t size = saver->out->size - run->offset - sizeof(struct auxtrace_record);
 
 	/* perf drops what its decoder still holds when the bytes run out. */
@@ -94,7 +94,7 @@ static void close_run(struct saver *saver)
 	uint64_t padded = size + -size % AUXTRACE_ALIGNMENT;
 	struct auxtrace_record record = {
 		{.type = RECORD_AUXTRACE, .size = sizeof record},
-		{padded, thread->ring_size, .index = run->thread - 1, thread->id.tid, .cpu = -1}};
+		{padded, thread->ring_size, .index = thread->index, thread->id.tid, .cpu = -1}};
 
 	/* perf refuses part of a frame. */
 	struct perf_aux aux = {thread->ring_size,
@@ -161,10 +161,12 @@ static void write_own_frames(struct spool *out, struct saver_lane *lane)
 int perf_add_chunk(struct saver *saver, struct saver_lane *lane, struct saved_chunk *saved)
 {
 	const struct chunk *chunk = &lane->chunk;
-	int thread = perf_note_runner(saver, saved->runner);
+	struct saver_thread *thread = perf_note_runner(saver, saved->runner);
 
-	if (thread < 0 || !chunk->unit)
-		return MIN(thread, 0);
+	if (!thread)
+		return -ENOMEM;
+	if (!chunk->unit)
+		return 0;
 	if (!saved->continues) {
 		lane->reframes = needs_new_frames(chunk);
 		deframer_start(&lane->deframer, chunk->unit->trace_id);
@@ -196,7 +198,8 @@ static void write_threads(struct saver *saver)
 	char name[COMM_LENGTH + 1];
 
 	for (size_t i = 0; i < saver->threads.count; i++) {
-		struct perf_thread *thread = &saver->threads.items[i].id;
+		const struct perf_thread *thread =
+			&((struct saver_thread *)saver->threads.items[i])->id;
 
 		snprintf(name, sizeof name, "%s",
 			 thread->pid == getpid() ? program_invocation_short_name : "cstrace");
@@ -239,11 +242,11 @@ static void write_processes(struct saver *saver)
 	const struct space *last_space = NULL;
 	int last_pid = 0;
 
-	for (size_t i = 0; i < saver->tenancies.keys.count; i++) {
-		uint64_t key = saver->tenancies.keys.items[i];
+	for (size_t i = 0; i < saver->tenancies.count; i++) {
+		const struct tenancy *tenancy = saver->tenancies.items[i];
 		const struct space *space =
-			program_space(numbered(&saver->programs, (uint32_t)key));
-		int pid = key >> 32;
+			program_space(numbered(&saver->programs, tenancy->key.program));
+		int pid = tenancy->key.pid;
 
 		write_mappings(saver->out, pid, space, pid == last_pid ? last_space : NULL);
 		last_space = space;
@@ -283,7 +286,7 @@ static size_t write_info(struct saver *saver)
 	struct perf_event_header header = {.type = RECORD_AUXTRACE_INFO};
 	uint8_t record[LONGEST_INFO], *end = record + sizeof header + sizeof info;
 
-	for (size_t number = saver->units.keys.count; number; number--) {
+	for (size_t number = saver->units.count; number; number--) {
 		const struct cstrace_unit *unit = numbered(&saver->units, number);
 
 		by_id[fits_frames(unit) ? unit->trace_id : 1] = unit;
@@ -304,7 +307,7 @@ static int write_build_ids(struct saver *saver)
 {
 	struct perf_event_header header = {.misc = PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE};
 
-	for (size_t i = 0; i < saver->images.keys.count; i++) {
+	for (size_t i = 0; i < saver->images.count; i++) {
 		const struct image *image = numbered(&saver->images, i + 1);
 		struct build_id id = image_build_id(image);
 		struct perf_build_id entry = {.pid = -1, .size = id.size};

@@ -23,7 +23,7 @@ static int number_images_of(struct saver *saver, const struct space *space)
 	const struct mapping *mappings = space_mappings(space, &count);
 
 	for (size_t i = 0; i < count; i++)
-		if (number_of(&saver->images, (uintptr_t)mappings[i].image) < 0)
+		if (number_of(&saver->images, mappings[i].image) < 0)
 			return -ENOMEM;
 	return 0;
 }
@@ -32,7 +32,7 @@ int number_images(struct saver *saver)
 {
 	int error = saver->code_read ? number_images_of(saver, saver->code_read) : 0;
 
-	for (size_t i = 0; i < saver->programs.keys.count && !error; i++)
+	for (size_t i = 0; i < saver->programs.count && !error; i++)
 		error = number_images_of(saver, program_space(numbered(&saver->programs, i + 1)));
 	return error;
 }
@@ -111,7 +111,7 @@ static void write_mappings(struct saver *saver, const struct space *space)
 		const struct mapping *mapping = &mappings[i];
 		struct saved_mapping saved = {mapping->range.start, mapping->range.end,
 					      mapping->offset,
-					      number_of(&saver->images, (uintptr_t)mapping->image)};
+					      number_of(&saver->images, mapping->image)};
 
 		write_entry(saver->out, SAVED_MAPPING, &saved, sizeof saved, NULL,
 			    (struct bytes){0});
@@ -134,9 +134,9 @@ static void write_program(struct saver *saver, const struct program *program)
 
 static void write_causes(struct saver *saver)
 {
-	for (size_t i = 0; saver->trace->source->explain && i < saver->causes.keys.count; i++) {
-		uint64_t key = saver->causes.keys.items[i];
-		struct saved_cause saved = {key >> 32, (uint32_t)key};
+	for (size_t i = 0; saver->trace->source->explain && i < saver->causes.count; i++) {
+		struct saved_cause saved =
+			((const struct saver_cause *)saver->causes.items[i])->key;
 		struct cstrace_branch gap = {
 			.kind = CSTRACE_GAP, .detail = saved.cause, .to = saved.value};
 		const char *sentence = saver->trace->source->explain(saver->trace, &gap);
@@ -158,12 +158,12 @@ int write_saved_section(struct saver *saver)
 				      .passes_end = markers->end};
 	int error = spool_write(saver->out, &header, sizeof header);
 
-	for (size_t i = 0; i < saver->units.keys.count; i++)
+	for (size_t i = 0; i < saver->units.count; i++)
 		write_entry(saver->out, SAVED_UNIT, numbered(&saver->units, i + 1),
 			    sizeof(struct cstrace_unit), NULL, (struct bytes){0});
-	for (size_t i = 0; i < saver->images.keys.count && !error; i++)
+	for (size_t i = 0; i < saver->images.count && !error; i++)
 		error = write_image(saver->out, numbered(&saver->images, i + 1));
-	for (size_t i = 0; i < saver->programs.keys.count; i++)
+	for (size_t i = 0; i < saver->programs.count; i++)
 		write_program(saver, numbered(&saver->programs, i + 1));
 	write_causes(saver);
 	return error ?: spool_append(saver->out, saver->entries);

@@ -9,7 +9,6 @@ enum {
 	MOST_UNITS = 65536,
 	MOST_IMAGES = 500000,
 	MOST_CONTEXTS = 4000000,
-	MOST_CAUSES = 256,
 };
 
 struct entry {

@@ -11,6 +11,7 @@
 enum {
 	SAVED_VERSION = 1, /* goes up when an older reader would decode wrongly */
 	SAVED_ALIGNMENT = 8,
+	MOST_CAUSES = 256,
 };
 
 struct saved_header {

@@ -3,8 +3,9 @@
 #ifndef FILES_SAVER_H
 #define FILES_SAVER_H
 
+#include "base/list.h"
+#include "base/table.h"
 #include "decode/frames.h"
-#include "files/numbering.h"
 #include "files/perf_format.h"
 #include "files/saved_format.h"
 #include "files/spool.h"
@@ -17,16 +18,36 @@ struct saver_lane {
 	LIST(struct saved_context) contexts; /* the last saved for each key, in this chunk */
 };
 
+/* A unit, a program or an image. */
+struct numbered {
+	uint64_t key; /* its address */
+	int number;   /* from 1 */
+};
+
 struct saver_thread {
+	uint64_t key; /* its ID */
 	struct perf_thread id;
+	int index;
 	uint64_t ring_size; /* the bytes written for it so far */
+};
+
+/* A process, with a program that it ran. */
+struct tenancy {
+	struct {
+		int32_t pid;
+		uint32_t program;
+	} key;
+};
+
+struct saver_cause {
+	struct saved_cause key;
 };
 
 /* One AUXTRACE record, which grows for as long as chunks carry on from one another. */
 struct run {
 	const struct saver_lane *lane; /* NULL if no run is open */
 	uint64_t offset;
-	int thread;
+	struct saver_thread *thread;
 	uint64_t flags;
 };
 
@@ -40,11 +61,8 @@ struct saver {
 	struct spool *entries; /* for chunks and contexts */
 	struct run run;
 
-	struct numbering units, programs, images;
-	struct numbering thread_numbers;
-	LIST(struct saver_thread) threads;
-	struct numbering tenancies; /* each process with each program that it ran */
-	struct numbering causes;    /* of gaps, each with its value */
+	struct table units, programs, images; /* of struct numbered */
+	struct table threads, tenancies, causes;
 
 	/* A copy of a program whose code comes from a callback, and what that has given. */
 	struct program *watched, *watcher;
@@ -57,15 +75,28 @@ struct saver {
 	bool has_first_chunk, was_cut;
 };
 
-static inline uint64_t pack(uint32_t high, uint32_t low)
+/* Numbers things in the order in which they are first seen, and NULL as 0. May give -ENOMEM. */
+static inline int number_of(struct table *table, const void *thing)
 {
-	return (uint64_t)high << 32 | low;
+	if (!thing)
+		return 0;
+
+	struct numbered *item = table_get(table, &(uint64_t){(uintptr_t)thing});
+
+	if (item && !item->number)
+		item->number = table->count;
+	return item ? item->number : -ENOMEM;
+}
+
+static inline void *numbered(const struct table *table, size_t number)
+{
+	return (void *)(uintptr_t)((const struct numbered *)table->items[number - 1])->key;
 }
 
 int perf_begin(struct saver *saver);
 
-/* The thread's number, or a negative errno. */
-int perf_note_runner(struct saver *saver, struct saved_runner runner);
+/* NULL if memory ran out. */
+struct saver_thread *perf_note_runner(struct saver *saver, struct saved_runner runner);
 
 /* Writes the bytes of the lane's chunk, and says in `saved` where and how. */
 int perf_add_chunk(struct saver *saver, struct saver_lane *lane, struct saved_chunk *saved);

@@ -1,6 +1,7 @@
 /* Reads .ini files through inih, which is given each line in a form that it takes. */
 #include "files/settings.h"
 
+#include "base/text.h"
 #include "files/bytes.h"
 
 #include <ctype.h>
@@ -269,14 +270,9 @@ int settings_require(const struct settings *settings, const char *section, const
 int settings_number(const struct settings *settings, const struct setting *setting,
 		    uint64_t *number)
 {
-	const char *text = setting->value;
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (errno || *end || !isdigit((unsigned char)*text))
+	if (!text_to_number(setting->value, number))
 		return fail(EBADMSG, "%s:%d: %s is \"%.40s\", which is not a number",
-			    settings->path, setting->line, setting->key, text);
+			    settings->path, setting->line, setting->key, setting->value);
 	return 0;
 }
 

@@ -2,7 +2,7 @@
 #ifndef FILES_SETTINGS_H
 #define FILES_SETTINGS_H
 
-#include "files/list.h"
+#include "base/list.h"
 
 enum {
 	MOST_INI_BYTES = 16 << 20

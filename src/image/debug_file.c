@@ -1,9 +1,8 @@
 /* Finds separate debug files where GDB does: by build ID, and by .gnu_debuglink. */
+#include "base/path.h"
 #include "image/private.h"
 
 #include <elfutils/libdwelf.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,19 +24,12 @@ static bool belongs(const struct search *search, const struct image *file)
 	return search->link && crc32_z(0, file->bytes, file->size) == search->checksum;
 }
 
-__attribute__((format(printf, 2, 3))) static void try_path(struct search *search,
-							   const char *format, ...)
+static void try_path(struct search *search, const char *path)
 {
-	char path[PATH_MAX];
 	struct image *file;
-	va_list arguments;
 
 	if (search->found)
 		return;
-	va_start(arguments, format);
-	vsnprintf(path, sizeof path, format, arguments);
-	va_end(arguments);
-
 	/* A link may bear the name of the stripped file itself. */
 	if (search->image->path && strcmp(path, search->image->path) == 0)
 		return;
@@ -73,12 +65,12 @@ static void try_build_id(struct search *search)
 	for (size_t i = 0; i < image->build_id.size; i++)
 		snprintf(hex + 2 * i, sizeof hex - 2 * i, "%02x", image->build_id.bytes[i]);
 	if (image->path && root_length(image))
-		try_path(search, "%.*s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root_length(image),
-			 image->path, hex, hex + 2);
-	try_path(search, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex, hex + 2);
+		try_path(search, PATH_OF("%.*s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
+					 root_length(image), image->path, hex, hex + 2));
+	try_path(search, PATH_OF(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex, hex + 2));
 	/* perf's build-id cache keeps `debug` beside `elf`. */
 	if (image->path && strcmp(basename(image->path), "elf") == 0)
-		try_path(search, "%.*sdebug", folder_length(image->path), image->path);
+		try_path(search, PATH_OF("%.*sdebug", folder_length(image->path), image->path));
 }
 
 static void try_link(struct search *search)
@@ -87,10 +79,10 @@ static void try_link(struct search *search)
 
 	if (!search->link || !path)
 		return;
-	try_path(search, "%.*s%s", folder_length(path), path, search->link);
-	try_path(search, "%.*s.debug/%s", folder_length(path), path, search->link);
-	try_path(search, "%.*s" DEBUG_FOLDER "%.*s%s", root_length(search->image), path,
-		 folder_length(name), name, search->link);
+	try_path(search, PATH_OF("%.*s%s", folder_length(path), path, search->link));
+	try_path(search, PATH_OF("%.*s.debug/%s", folder_length(path), path, search->link));
+	try_path(search, PATH_OF("%.*s" DEBUG_FOLDER "%.*s%s", root_length(search->image), path,
+				 folder_length(name), name, search->link));
 }
 
 struct image *open_debug_file(const struct image *image)

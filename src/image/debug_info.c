@@ -13,16 +13,15 @@ enum {
 	DEEPEST_NESTING = 64
 };
 
-static void index_die(struct die_index *index, Dwarf_Die *die, size_t unit)
+static void index_die(die_index *index, Dwarf_Die *die, size_t unit)
 {
 	Dwarf_Addr base, start, end;
 
 	/* The linker leaves code that it discarded at address 0. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start && start < end &&
-		    RESERVE(index->entries, index->capacity, index->count + 1) == 0)
-			index->entries[index->count++] =
-				(struct indexed_die){{start, end}, *die, unit};
+		    APPEND(*index, (struct indexed_die){{start, end}, *die, unit}) < 0)
+			return;
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -30,12 +29,6 @@ static int compare_starts(const void *left, const void *right)
 	const struct indexed_die *a = left, *b = right;
 
 	return ORDER(a->range.start, b->range.start);
-}
-
-static void sort_index(struct die_index *index)
-{
-	if (index->count)
-		qsort(index->entries, index->count, sizeof *index->entries, compare_starts);
 }
 
 static int compare_address(const void *address, const void *entry)
@@ -46,12 +39,11 @@ static int compare_address(const void *address, const void *entry)
 	       (*(const uint64_t *)address < range.start);
 }
 
-static struct indexed_die *search_index(const struct die_index *index, uint64_t address)
+static struct indexed_die *search_index(const die_index *index, uint64_t address)
 {
 	if (!index->count)
 		return NULL;
-	return bsearch(&address, index->entries, index->count, sizeof *index->entries,
-		       compare_address);
+	return bsearch(&address, index->items, index->count, sizeof *index->items, compare_address);
 }
 
 static bool begin_dwarf(struct debug_info *info, const struct image *file)
@@ -67,14 +59,14 @@ static bool begin_dwarf(struct debug_info *info, const struct image *file)
 	while (dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
 		size_t indexed = info->unit_index.count;
 
-		if (RESERVE(info->units, info->unit_capacity, info->unit_count + 1) < 0)
+		if (APPEND(info->units, (struct unit){.die = die}) < 0)
 			break;
-		index_die(&info->unit_index, &die, info->unit_count);
-		if (info->unit_index.count > indexed)
-			info->units[info->unit_count++] = (struct unit){.die = die};
+		index_die(&info->unit_index, &die, info->units.count - 1);
+		if (info->unit_index.count == indexed)
+			info->units.count--; /* it has no code */
 	}
-	sort_index(&info->unit_index);
-	if (info->unit_count)
+	SORT(info->unit_index, compare_starts);
+	if (info->units.count)
 		return true;
 	dwarf_end(info->dwarf);
 	elf_end(info->elf);
@@ -102,7 +94,7 @@ static struct unit *find_unit(struct image *image, uint64_t offset)
 	const struct indexed_die *entry =
 		info ? search_index(&info->unit_index, image_link_address(image, offset)) : NULL;
 
-	return entry ? &info->units[entry->unit] : NULL;
+	return entry ? &info->units.items[entry->unit] : NULL;
 }
 
 Dwarf_Die *unit_at(struct image *image, uint64_t offset)
@@ -112,7 +104,7 @@ Dwarf_Die *unit_at(struct image *image, uint64_t offset)
 	return unit ? &unit->die : NULL;
 }
 
-static void index_functions(struct die_index *index, Dwarf_Die *parent, int depth)
+static void index_functions(die_index *index, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 
@@ -132,11 +124,11 @@ Dwarf_Die *function_at(struct image *image, uint64_t offset)
 	if (!unit)
 		return NULL;
 
-	struct die_index *functions = &unit->functions;
+	die_index *functions = &unit->functions;
 
 	if (!functions->count) {
 		index_functions(functions, &unit->die, 0);
-		sort_index(functions);
+		SORT(*functions, compare_starts);
 	}
 
 	struct indexed_die *function = search_index(functions, image_link_address(image, offset));
@@ -173,10 +165,10 @@ void free_debug_info(struct image *image)
 
 	if (!info)
 		return;
-	for (size_t i = 0; i < info->unit_count; i++)
-		free(info->units[i].functions.entries);
-	free(info->units);
-	free(info->unit_index.entries);
+	for (size_t i = 0; i < info->units.count; i++)
+		free(info->units.items[i].functions.items);
+	free(info->units.items);
+	free(info->unit_index.items);
 	tdestroy(info->paths, free);
 	dwarf_end(info->dwarf);
 	elf_end(info->elf);

@@ -2,30 +2,31 @@
 #ifndef IMAGE_DEBUG_INFO_H
 #define IMAGE_DEBUG_INFO_H
 
+#include "base/list.h"
 #include "image/private.h"
 
 #include <elfutils/libdw.h>
 
+struct indexed_die {
+	struct address_range range;
+	Dwarf_Die die;
+	size_t unit; /* in an index of units, its number */
+};
+
 /* Finds entries by the link address of their code. */
-struct die_index {
-	struct indexed_die {
-		struct address_range range;
-		Dwarf_Die die;
-		size_t unit; /* in an index of units, its number */
-	} * entries;
-	size_t count, capacity;
+typedef LIST(struct indexed_die) die_index;
+
+struct unit {
+	Dwarf_Die die;
+	die_index functions; /* filled when first needed */
 };
 
 struct debug_info {
 	struct image *file;
 	Elf *elf;
 	Dwarf *dwarf; /* NULL if the image has none */
-	struct unit {
-		Dwarf_Die die;
-		struct die_index functions; /* filled when first needed */
-	} * units;
-	size_t unit_count, unit_capacity;
-	struct die_index unit_index;
+	LIST(struct unit) units;
+	die_index unit_index;
 	void *paths; /* a tree of the source paths that had to be made absolute */
 };
 

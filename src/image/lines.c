@@ -42,7 +42,7 @@ size_t image_unit_count(struct image *image)
 	lazy_lock();
 
 	const struct debug_info *info = debug_info_of(image);
-	size_t count = info ? info->unit_count : 0;
+	size_t count = info ? info->units.count : 0;
 
 	lazy_unlock();
 	return count;
@@ -90,7 +90,7 @@ ssize_t image_unit_rows(struct image *image, size_t unit, struct line_row **rows
 {
 	lazy_lock();
 
-	ssize_t count = read_rows(image, &image->debug_info->units[unit].die, rows);
+	ssize_t count = read_rows(image, &image->debug_info->units.items[unit].die, rows);
 
 	lazy_unlock();
 	return count;

@@ -2,6 +2,7 @@
 #include "image/lookup.h"
 
 #include "base/error.h"
+#include "base/list.h"
 #include "image/names.h"
 #include "image/symbols.h"
 
@@ -19,10 +20,7 @@ struct match {
 	const struct symbol *symbol;
 };
 
-struct matches {
-	struct match *matches;
-	size_t count, capacity;
-};
+typedef LIST(struct match) match_list;
 
 struct query {
 	const char *written;
@@ -30,16 +28,8 @@ struct query {
 	char *qualifiers[MOST_QUALIFIERS];
 	size_t qualifier_count;
 	int best_rank;
-	struct matches best;
+	match_list best;
 };
-
-static int add_match(struct matches *list, struct match match)
-{
-	if (RESERVE(list->matches, list->capacity, list->count + 1) < 0)
-		return -ENOMEM;
-	list->matches[list->count++] = match;
-	return 0;
-}
 
 static int parse_query(struct query *query, const char *written)
 {
@@ -102,7 +92,7 @@ static int search_mapping(struct query *query, const struct mapping *mapping, bo
 		if (its_rank > query->best_rank)
 			query->best.count = 0;
 		query->best_rank = its_rank;
-		if (add_match(&query->best, match) < 0)
+		if (APPEND(query->best, match) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -123,14 +113,14 @@ static int search_space(struct query *query, const struct space *space, bool sys
 }
 
 /* Clones are local symbols, even those of a function that is not static. */
-static const char *static_file(const struct matches *all, const struct symbol *symbol)
+static const char *static_file(const match_list *all, const struct symbol *symbol)
 {
 	bool has_external = is_mangled(symbol->name);
 
 	if (!symbol->file || !is_clone(symbol->name))
 		return symbol->file;
 	for (size_t i = 0; i < all->count; i++) {
-		const struct symbol *other = all->matches[i].symbol;
+		const struct symbol *other = all->items[i].symbol;
 
 		if (other->file == symbol->file && !is_clone(other->name))
 			return symbol->file;
@@ -155,7 +145,7 @@ static bool same_signature(const struct symbol *a, const struct symbol *b)
 	return same;
 }
 
-static bool same_function(const struct matches *all, struct match a, struct match b)
+static bool same_function(const match_list *all, struct match a, struct match b)
 {
 	if (a.mapping->image != b.mapping->image)
 		return false;
@@ -170,17 +160,17 @@ static bool same_function(const struct matches *all, struct match a, struct matc
 
 static int check_unique(const struct query *query)
 {
-	const struct matches *all = &query->best;
+	const match_list *all = &query->best;
 	struct match distinct[MOST_LISTED + 1];
 	size_t count = 0;
 
 	for (size_t i = 0; i < all->count && count < COUNT_OF(distinct); i++) {
 		size_t known = 0;
 
-		while (known < count && !same_function(all, distinct[known], all->matches[i]))
+		while (known < count && !same_function(all, distinct[known], all->items[i]))
 			known++;
 		if (known == count)
-			distinct[count++] = all->matches[i];
+			distinct[count++] = all->items[i];
 	}
 	if (count == 1)
 		return 0;
@@ -237,18 +227,17 @@ static int resolve_ifunc(const struct space *space, struct match *match)
 	return 0;
 }
 
-static int add_once(struct matches *list, struct match match)
+static int add_once(match_list *list, struct match match)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (list->matches[i].mapping == match.mapping &&
-		    list->matches[i].symbol->offset == match.symbol->offset)
+		if (list->items[i].mapping == match.mapping &&
+		    list->items[i].symbol->offset == match.symbol->offset)
 			return 0;
-	return add_match(list, match);
+	return APPEND(*list, match);
 }
 
 /* Clones are named after whichever alias the source defined, or after an IFUNC's target. */
-static int add_clones_of_aliases(const struct query *query, struct match match,
-				 struct matches *parts)
+static int add_clones_of_aliases(const struct query *query, struct match match, match_list *parts)
 {
 	const struct symbol *symbols;
 	size_t count;
@@ -273,7 +262,7 @@ static int add_clones_of_aliases(const struct query *query, struct match match,
 	return 0;
 }
 
-static int collect_parts(struct query *query, const struct space *space, struct matches *parts)
+static int collect_parts(struct query *query, const struct space *space, match_list *parts)
 {
 	if (search_space(query, space, false) < 0 || search_space(query, space, true) < 0)
 		return -ENOMEM;
@@ -281,7 +270,7 @@ static int collect_parts(struct query *query, const struct space *space, struct 
 	int result = query->best.count ? check_unique(query) : explain_absence(query, space);
 
 	for (size_t i = 0; result == 0 && i < query->best.count; i++) {
-		struct match match = query->best.matches[i];
+		struct match match = query->best.items[i];
 
 		if (match.symbol->type == SYMBOL_IFUNC)
 			result = resolve_ifunc(space, &match);
@@ -305,7 +294,7 @@ ssize_t find_function_parts(const struct space *space, const char *name,
 			    struct function_part **parts)
 {
 	struct query query = {0};
-	struct matches found = {0};
+	match_list found = {0};
 	int result = name ? parse_query(&query, name) : fail(EINVAL, "the function's name is NULL");
 
 	*parts = NULL;
@@ -314,11 +303,11 @@ ssize_t find_function_parts(const struct space *space, const char *name,
 	if (result == 0 && !(*parts = calloc(found.count + 1, sizeof **parts)))
 		result = fail_no_memory();
 	for (size_t i = 0; result == 0 && i < found.count; i++)
-		(*parts)[i] = part_of(found.matches[i]);
+		(*parts)[i] = part_of(found.items[i]);
 	for (size_t i = 0; i < query.qualifier_count; i++)
 		free(query.qualifiers[i]);
-	free(query.best.matches);
-	free(found.matches);
+	free(query.best.items);
+	free(found.items);
 	return result < 0 ? result : (ssize_t)found.count;
 }
 

@@ -1,6 +1,6 @@
 /* Names PLT entries. Their size and order depend on the linker and on branch protection, so each is
  * known by the GOT slot that it loads, and the slot by its relocation. */
-#include "base/error.h"
+#include "base/list.h"
 #include "image/private.h"
 
 #include <stdlib.h>
@@ -16,10 +16,7 @@ struct slot {
 	const char *name;
 };
 
-struct slots {
-	struct slot *slots;
-	size_t count, capacity;
-};
+typedef LIST(struct slot) slot_list;
 
 static int compare_slots(const void *left, const void *right)
 {
@@ -57,7 +54,7 @@ static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 }
 
 static int read_relocations(const struct image *image, Elf *elf, Elf_Scn *section,
-			    const struct symbol_list *known, struct slots *slots)
+			    const struct symbol_list *known, slot_list *slots)
 {
 	GElf_Rela relocation;
 	GElf_Shdr header;
@@ -79,11 +76,8 @@ static int read_relocations(const struct image *image, Elf *elf, Elf_Scn *sectio
 		else if ((type == R_AARCH64_JUMP_SLOT || type == R_ARM_JUMP_SLOT) &&
 			 gelf_getsym(table.entries, GELF_R_SYM(relocation.r_info), &target))
 			name = elf_symbol_name(&table, &target);
-		if (!name || !name[0])
-			continue;
-		if (RESERVE(slots->slots, slots->capacity, slots->count + 1) < 0)
+		if (name && name[0] && APPEND(*slots, (struct slot){relocation.r_offset, name}) < 0)
 			return -ENOMEM;
-		slots->slots[slots->count++] = (struct slot){relocation.r_offset, name};
 	}
 	return 0;
 }
@@ -129,8 +123,8 @@ static uint64_t a32_slot(const uint32_t *code, uint64_t address)
 	return bits(code[at], 31, 12) == ldr_pc_ip ? slot + bits(code[at], 11, 0) : 0;
 }
 
-static int name_entries(const struct image *image, struct address_range plt,
-			const struct slots *slots, struct symbol_list *list)
+static int name_entries(const struct image *image, struct address_range plt, const slot_list *slots,
+			struct symbol_list *list)
 {
 	for (uint64_t at = plt.start; at < plt.end; at += WORD) {
 		uint64_t address = image_link_address(image, at);
@@ -140,7 +134,7 @@ static int name_entries(const struct image *image, struct address_range plt,
 
 		struct slot key = {.address = a64_slot(code, address) | a32_slot(code, address)};
 		const struct slot *slot =
-			bsearch(&key, slots->slots, slots->count, sizeof key, compare_slots);
+			bsearch(&key, slots->items, slots->count, sizeof key, compare_slots);
 
 		if (!slot)
 			continue;
@@ -161,7 +155,7 @@ static int name_entries(const struct image *image, struct address_range plt,
 int read_plt(const struct image *image, struct symbol_list *list)
 {
 	Elf *elf = image->plt_count ? image_elf(image) : NULL;
-	struct slots slots = {0};
+	slot_list slots = {0};
 	int result = 0;
 
 	for (Elf_Scn *section = NULL; result == 0 && (section = elf_nextscn(elf, section));)
@@ -169,9 +163,9 @@ int read_plt(const struct image *image, struct symbol_list *list)
 	elf_end(elf);
 	if (!slots.count)
 		return result;
-	qsort(slots.slots, slots.count, sizeof *slots.slots, compare_slots);
+	SORT(slots, compare_slots);
 	for (size_t i = 0; result == 0 && i < image->plt_count; i++)
 		result = name_entries(image, image->plts[i], &slots, list);
-	free(slots.slots);
+	free(slots.items);
 	return result;
 }

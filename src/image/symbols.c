@@ -1,5 +1,6 @@
 /* The sorted table of an image's functions. */
 #include "base/error.h"
+#include "base/list.h"
 #include "image/names.h"
 #include "image/private.h"
 
@@ -196,19 +197,15 @@ void free_symbols(struct image *image)
 	free(image->added.symbols);
 }
 
+static int is_at_or_after(const void *symbol, const void *offset)
+{
+	return ((const struct symbol *)symbol)->offset >= *(const uint64_t *)offset;
+}
+
 static size_t count_before(const struct symbol_list *list, uint64_t offset)
 {
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->symbols[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return upper_bound(list->symbols, list->count, sizeof *list->symbols, &offset,
+			   is_at_or_after);
 }
 
 int mapping_symbols(const struct mapping *mapping, const struct symbol **symbols, size_t *count)

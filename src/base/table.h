@@ -1,7 +1,7 @@
 /* A hash table of structs that start with a field named `key`, which is made of 64-bit words.
  * Items never move, and are listed in the order in which they were made. */
-#ifndef ANALYSIS_TABLE_H
-#define ANALYSIS_TABLE_H
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
 
 #include "base/util.h"
 

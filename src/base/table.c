@@ -1,5 +1,5 @@
 /* Open addressing with linear probing. */
-#include "analysis/table.h"
+#include "base/table.h"
 
 #include "base/error.h"
 #include "base/hash.h"

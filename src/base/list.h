@@ -1,6 +1,6 @@
-/* Growing arrays of any type. */
-#ifndef FILES_LIST_H
-#define FILES_LIST_H
+/* Growing arrays of any type. A list starts zeroed, and its owner frees `items`. */
+#ifndef BASE_LIST_H
+#define BASE_LIST_H
 
 #include "base/error.h"
 #include "base/util.h"
@@ -25,8 +25,21 @@
 	((list).count ? qsort((list).items, (list).count, sizeof *(list).items, compare) : (void)0)
 
 /* How many items of a sorted array are not greater than the key. */
-size_t upper_bound(const void *items, size_t count, size_t item_size, const void *key,
-		   int (*compare)(const void *, const void *));
+static inline size_t upper_bound(const void *items, size_t count, size_t item_size, const void *key,
+				 int (*compare)(const void *item, const void *key))
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (compare((const char *)items + middle * item_size, key) <= 0)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
 
 #define UPPER_BOUND(list, key, compare)                                                            \
 	upper_bound((list).items, (list).count, sizeof *(list).items, key, compare)
