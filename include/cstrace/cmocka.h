@@ -42,8 +42,7 @@ extern "C" {
 #define cstrace_test_filter_module(module)                                                         \
 	CSTRACE_CHECK(cstrace_filter_module(CSTRACE_TRACER, module))
 #define cstrace_test_waive(function) CSTRACE_CHECK(cstrace_test_add_waiver(function))
-/* Runs a call again if the hardware loses its trace. Use it where the call has no lasting effect.
- */
+/* Runs a call again if the hardware loses its trace. For calls with no lasting effect. */
 #define cstrace_test_allow_reruns() ((void)(cstrace_test_state.reruns = CSTRACE_TEST_RERUNS))
 
 /* Traces function(arguments...), which the compiler can neither inline nor drop, and gives its

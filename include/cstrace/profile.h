@@ -15,9 +15,9 @@ struct cstrace_profile;
 CSTRACE_API int cstrace_profile_new(struct cstrace_profile **profile);
 CSTRACE_API void cstrace_profile_free(struct cstrace_profile *profile); /* accepts NULL */
 
-/* Reads the trace from its start to its end. Code counts as the same wherever it was loaded. Gaps
- * are no failure: they are counted. Fails as cstrace_read() does; after -EAGAIN, add the same
- * stream again to go on. */
+/* Reads the whole trace, or the rest of one that cannot be rewound. Code counts as the same
+ * wherever it was loaded. Gaps are no failure: they are counted. Fails as cstrace_read() does;
+ * after -EAGAIN, add the same stream again to go on. */
 CSTRACE_API int cstrace_profile_add(struct cstrace_profile *profile, struct cstrace_trace *trace);
 
 struct cstrace_place {

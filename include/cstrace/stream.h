@@ -19,8 +19,7 @@ enum cstrace_protocol {
 struct cstrace_unit {
 	uint32_t protocol; /* enum cstrace_protocol */
 	uint32_t trace_id;
-	uint32_t m_profile; /* nonzero for a Cortex-M core, whose exceptions are numbered otherwise
-			     */
+	uint32_t m_profile; /* nonzero for a Cortex-M, which numbers exceptions otherwise */
 	uint32_t trcconfigr, trcidr0, trcidr1, trcidr2, trcidr8, trcdevarch; /* ETMv4 and ETE */
 	uint32_t etmcr, etmidr, etmccer;				     /* ETMv3 and PTM */
 };

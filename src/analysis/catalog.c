@@ -77,11 +77,6 @@ uint64_t next_symbol_start(struct place place, uint64_t end)
 		       : end;
 }
 
-const struct symbol *symbol_at(struct place place)
-{
-	return place.module->image ? image_symbol_at(place.module->image, place.offset) : NULL;
-}
-
 static const struct symbol *owner_of_cold_part(struct image *image, const struct symbol *part)
 {
 	const char *suffix = part->name ? strstr(part->name, ".cold") : NULL;
@@ -151,7 +146,7 @@ struct function *catalog_function(struct catalog *catalog, struct place place)
 
 	struct image *image = place.module->image;
 	enum code_role role = image ? image_role(image, place.offset) : CODE_ORDINARY;
-	const struct symbol *symbol = symbol_at(place);
+	const struct symbol *symbol = image ? image_symbol_at(image, place.offset) : NULL;
 
 	if (symbol)
 		symbol = owner_of_cold_part(image, symbol);
@@ -170,6 +165,12 @@ struct function *catalog_function(struct catalog *catalog, struct place place)
 		return function;
 	(void)fail_no_memory();
 	return NULL;
+}
+
+struct function *catalog_function_at(struct catalog *catalog, const struct space *space,
+				     uint64_t address)
+{
+	return catalog_function(catalog, catalog_place(catalog, space, address));
 }
 
 void adopt_name(struct function *function, const struct function *plt_entry)

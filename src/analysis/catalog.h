@@ -52,8 +52,8 @@ void catalog_deinit(struct catalog *catalog);
 struct module *catalog_module(struct catalog *catalog, struct image *image);
 struct place catalog_place(struct catalog *catalog, const struct space *space, uint64_t address);
 struct function *catalog_function(struct catalog *catalog, struct place place);
-
-const struct symbol *symbol_at(struct place place);
+struct function *catalog_function_at(struct catalog *catalog, const struct space *space,
+				     uint64_t address);
 
 /* The first offset after `place`, and before `end`, at which another symbol starts; else `end`. */
 uint64_t next_symbol_start(struct place place, uint64_t end);

@@ -122,7 +122,7 @@ static int rule_out_copies_outside(const struct program *program, const struct m
 static int rule_out_untraced_copies(const struct cstrace_path *path, const struct named *named,
 				    const char *question)
 {
-	const struct program *program = path->flow.edges.views[0].program;
+	const struct program *program = flow_program(&path->flow);
 	const struct excursion *excursion = first_excursion(path);
 	size_t count;
 	const struct mapping *mappings = space_mappings(program_space(program), &count);

@@ -4,7 +4,6 @@
 #include "image/names.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* A jump from one clone or part of a function to another goes on with the same call. */
 static bool is_call_of(const struct named *named, const struct frame *frame)

@@ -89,6 +89,12 @@ void flow_follow(struct flow *flow, const struct cstrace_branch *records, size_t
 struct edge_slot *flow_begin_record(struct flow *flow, const struct cstrace_branch *record);
 void flow_end_record(struct flow *flow, struct edge_slot *slot);
 
+/* That of the records last read. A gap may have none. */
+static inline const struct program *flow_program(const struct flow *flow)
+{
+	return flow->edges.views[0].program;
+}
+
 static inline struct frame *top_frame(const struct flow *flow)
 {
 	return &flow->thread->frames[flow->thread->depth];

@@ -1,5 +1,5 @@
 /* The text form of LLVM's sample profiles. Each function lists counts by line, relative to its
- *first, and then the functions inlined into it, indented one more space:
+ * first, and then the functions inlined into it, indented one more space:
  *
  *	name:total:calls
  *	 line[.discriminator]: count [callee:count ...]

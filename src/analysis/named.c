@@ -16,15 +16,14 @@ bool named_holds(const struct named *named, const struct function *function)
 }
 
 static int add_part(struct named *named, struct catalog *catalog, const struct program *program,
-		    const struct function_part *part)
+		    uint64_t start)
 {
-	struct function *function = catalog_function(
-		catalog, catalog_place(catalog, program_space(program), part->range.start));
+	struct function *function = catalog_function_at(catalog, program_space(program), start);
 	uint64_t until;
 
 	if (!function || (!named_holds(named, function) && APPEND(named->functions, function) < 0))
 		return -ENOMEM;
-	named->is_traced &= program_admits(program, part->range.start, &until);
+	named->is_traced &= program_admits(program, start, &until);
 	return 0;
 }
 
@@ -41,13 +40,13 @@ int named_init(struct named *named, struct cstrace_path *path, const char *name)
 	for (size_t i = 0; i < path->programs.count && (result == 0 || result == -ENOENT); i++) {
 		const struct program *program =
 			((struct seen_program *)path->programs.items[i])->key;
-		struct function_part *parts;
-		ssize_t count = find_function_parts(program_space(program), name, &parts);
+		struct range_list parts = {0};
 
-		result = MIN(count, 0);
-		for (ssize_t part = 0; result == 0 && part < count; part++)
-			result = add_part(named, &path->flow.edges.catalog, program, &parts[part]);
-		free(parts);
+		result = find_function(program_space(program), name, &parts);
+		for (size_t part = 0; result == 0 && part < parts.count; part++)
+			result = add_part(named, &path->flow.edges.catalog, program,
+					  parts.ranges[part].start);
+		free(parts.ranges);
 	}
 	return result == -ENOENT && named->functions.count ? 0 : result;
 }

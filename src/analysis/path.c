@@ -9,16 +9,11 @@ enum {
 	MOST_CALLERS_TOLD = 3
 };
 
-static const struct program *current_program(const struct cstrace_path *path)
-{
-	return path->flow.edges.views[0].program;
-}
-
 static bool is_admitted(const struct cstrace_path *path, uint64_t address)
 {
 	uint64_t until;
 
-	return program_admits(current_program(path), address, &until);
+	return program_admits(flow_program(&path->flow), address, &until);
 }
 
 static const struct cstrace_branch *current_record(const struct walk *walk)
@@ -70,7 +65,7 @@ static bool begins_call(struct cstrace_path *path, const struct frame *frame)
 static void enter_call(struct cstrace_path *path, const struct frame *frame)
 {
 	struct catalog *catalog = &path->flow.edges.catalog;
-	const struct space *space = program_space(current_program(path));
+	const struct space *space = program_space(flow_program(&path->flow));
 
 	path->walk.scope = IN_CALL;
 	path->walk.call_depth = frame->is_reentry ? 0 : path->flow.thread->depth;
@@ -79,8 +74,7 @@ static void enter_call(struct cstrace_path *path, const struct frame *frame)
 		return;
 
 	/* The filters leave out the function itself, but not all that it calls. */
-	struct frame outer = {
-		.function = catalog_function(catalog, catalog_place(catalog, space, path->entry))};
+	struct frame outer = {.function = catalog_function_at(catalog, space, path->entry)};
 
 	if (!outer.function)
 		path->flow.error = -ENOMEM;
@@ -114,7 +108,7 @@ static bool is_library_function(const struct function *function)
 
 static void note_leaving(struct cstrace_path *path, uint64_t address)
 {
-	const struct filter *filter = program_filter(current_program(path));
+	const struct filter *filter = program_filter(flow_program(&path->flow));
 	const struct frame *top = top_frame(&path->flow);
 	struct walk *walk = &path->walk;
 
@@ -160,7 +154,7 @@ static void end_record(struct cstrace_path *path)
 	if (walk->call_return && record->to == walk->call_return)
 		walk->scope = AFTER_CALL;
 	if (is_first && !path->entry && walk->edge->reaches_entry &&
-	    program_filter(current_program(path))->count)
+	    program_filter(flow_program(&path->flow))->count)
 		add_excursion(path, (struct excursion){0});
 	if (walk->scope == IN_CALL &&
 	    (record->kind == CSTRACE_LEAVE || (record->kind == CSTRACE_EXCEPTION && !record->to)))
@@ -183,7 +177,7 @@ static int begin_record(struct cstrace_path *path)
 
 	if (walk->next == walk->count) {
 		ssize_t count = flow_read(&path->flow, path->trace, 0, walk->records, NULL);
-		const struct program *program = current_program(path);
+		const struct program *program = flow_program(&path->flow);
 
 		if (count <= 0)
 			return count;

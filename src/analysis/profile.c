@@ -123,7 +123,7 @@ static int note_admitted(struct cstrace_profile *profile, const struct program *
 
 static int note_program(struct cstrace_profile *profile)
 {
-	const struct program *program = profile->flow.edges.views[0].program;
+	const struct program *program = flow_program(&profile->flow);
 	size_t count;
 	const struct mapping *mappings = space_mappings(program_space(program), &count);
 

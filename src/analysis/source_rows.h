@@ -14,8 +14,7 @@ struct counted_row {
 
 typedef int row_visitor(void *context, const struct counted_row *row);
 
-/* Visits the rows that lie within the filters, in the modules that ran. -ENODATA if there is none.
- */
+/* Visits the rows that lie within the filters, in the modules that ran. -ENODATA if none does. */
 int visit_source_rows(struct cstrace_profile *profile, row_visitor *visit, void *context);
 
 #endif

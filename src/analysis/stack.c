@@ -114,8 +114,7 @@ static bool unwind_to(struct flow *flow, struct function *function, uint64_t add
 	return true;
 }
 
-/* Interpreters tail-call for ever, so a function that is in the chain already takes its old place.
- */
+/* Interpreters tail-call for ever, so a function already in the chain takes its old place. */
 static size_t find_in_chain(const struct thread *thread, const struct function *function)
 {
 	for (size_t depth = thread->depth; depth > 0; depth--) {
@@ -285,18 +284,17 @@ static void follow_exception(struct flow *flow, const struct edge *edge,
 
 static void seek_plt_target(struct flow *flow, struct function *entry)
 {
-	const struct space *space = program_space(flow->edges.views[0].program);
-	struct catalog *catalog = &flow->edges.catalog;
-	struct function_part *parts = NULL;
+	const struct space *space = program_space(flow_program(flow));
+	struct range_list parts = {0};
 	char *name;
 
 	entry->sought_plt_target = true;
 	if (asprintf(&name, "extern:%s", entry->symbol->name) < 0)
 		return;
-	if (find_function_parts(space, name, &parts) > 0)
-		entry->plt_target = catalog_function(
-			catalog, catalog_place(catalog, space, parts[0].range.start));
-	free(parts);
+	if (find_function(space, name, &parts) == 0)
+		entry->plt_target =
+			catalog_function_at(&flow->edges.catalog, space, parts.ranges[0].start);
+	free(parts.ranges);
 	free(name);
 }
 
@@ -326,7 +324,7 @@ static void drop_unseen_returns(struct flow *flow)
 			pop_chain(flow);
 	top = top_frame(flow);
 	if (!top->return_address ||
-	    !program_admits(flow->edges.views[0].program, top->return_address, &until))
+	    !program_admits(flow_program(flow), top->return_address, &until))
 		pop_chain(flow);
 }
 

@@ -80,8 +80,7 @@ static const char help[] =
 	"  cstrace decode --format=summary snapshot/\n"
 	"  cstrace decode --sysfs devices/ --kernel vmlinux /dev/tmc_etr0\n\n"
 	"Exit status: 0 if the trace is whole; 1 if it has gaps, whose causes go to standard "
-	"error; "
-	"2 if the input or the command line cannot be used.";
+	"error; 2 if the input or the command line cannot be used.";
 
 static const struct format *parse_format(const struct argp_state *state, const char *name)
 {

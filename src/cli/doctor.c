@@ -39,11 +39,10 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.doc = "Say what CoreSight hardware this machine has, what stands in the way of tracing "
-	       "and "
-	       "how to mend it. Then trace a known pattern on each CPU, and time an empty region."
-	       "\vExit status: 0 all is well; 1 tracing works, but not everywhere or not whole; 2 "
-	       "it "
-	       "does not work.",
+	       "and how to mend it. Then trace a known pattern on each CPU, and time an empty "
+	       "region.\v"
+	       "Exit status: 0 all is well; 1 tracing works, but not everywhere or not whole; "
+	       "2 it does not work.",
 };
 
 static volatile unsigned heads_seen, tails_seen;
@@ -145,9 +144,7 @@ static int try_each_cpu(struct cstrace *tracer, cpu_set_t *passed)
 
 static int compare_times(const void *one, const void *other)
 {
-	uint64_t left = *(const uint64_t *)one, right = *(const uint64_t *)other;
-
-	return (left > right) - (left < right);
+	return ORDER(*(const uint64_t *)one, *(const uint64_t *)other);
 }
 
 static bool time_empty_regions(struct cstrace *tracer)

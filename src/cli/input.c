@@ -29,10 +29,8 @@ static const struct argp_option options[] = {
 	{"sysfs", OPTION_SYSFS, "DIR", .doc = "a copy of /sys/bus/coresight/devices"},
 	{"unit", OPTION_UNIT, "TYPE,REG=VALUE...",
 	 .doc = "a trace unit; may be repeated. etmv4 and ete take id, trcconfigr, trcidr0, "
-		"trcidr1, "
-		"trcidr2, trcidr8 and trcdevarch; etmv3 and ptm take id, etmcr, etmidr and "
-		"etmccer. "
-		"Add m_profile=1 for a Cortex-M"},
+		"trcidr1, trcidr2, trcidr8 and trcdevarch; etmv3 and ptm take id, etmcr, etmidr "
+		"and etmccer. Add m_profile=1 for a Cortex-M"},
 	{"unformatted", OPTION_UNFORMATTED, .doc = "the sink has no formatter (for perf.data too)"},
 	{0},
 };

@@ -2,8 +2,9 @@
 #ifndef CLI_PLACES_H
 #define CLI_PLACES_H
 
+#include "base/hash.h"
+
 #include <cstrace.h>
-#include <stdio.h>
 
 enum {
 	PLACE_BITS = 16
@@ -38,7 +39,7 @@ void places_clear(struct places *places);
 /* Valid until the next call. */
 static inline const struct place *place_at(struct places *places, uint64_t address)
 {
-	struct place *place = &places->cache[address * 0x9e3779b97f4a7c15 >> (64 - PLACE_BITS)];
+	struct place *place = &places->cache[address * GOLDEN_RATIO >> (64 - PLACE_BITS)];
 
 	if (place->address != address || place->batch != places->batch)
 		place_refresh(places, place, address);

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/input.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 

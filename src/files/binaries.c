@@ -4,13 +4,11 @@
 #include "base/path.h"
 #include "image/process.h"
 
-#include <elf.h>
 #include <search.h>
 #include <sys/auxv.h>
 
 enum {
 	MOST_BINARIES = 50000,
-	ID_TEXT_SIZE = 2 * sizeof((struct build_id){0}.bytes) + 1,
 	PROBLEM_SIZE = 1024,
 };
 
@@ -82,14 +80,6 @@ struct build_id binaries_expected(const struct binaries *binaries, const struct 
 	return binary->id.size || !found ? binary->id : (*found)->listed;
 }
 
-static const char *id_text(struct build_id id, char text[ID_TEXT_SIZE])
-{
-	memcpy(text, "none", sizeof "none");
-	for (size_t i = 0; i < id.size; i++)
-		snprintf(text + 2 * i, ID_TEXT_SIZE - 2 * i, "%02x", id.bytes[i]);
-	return text;
-}
-
 /* Before Linux 5.10 perf pads a short ID with zeros, and does not give its size. */
 static bool ids_match(struct build_id recorded, struct build_id found)
 {
@@ -99,13 +89,9 @@ static bool ids_match(struct build_id recorded, struct build_id found)
 
 static int check_image(const struct search *search, const struct image *image, const char *path)
 {
-	char found[ID_TEXT_SIZE], recorded[ID_TEXT_SIZE];
-	struct bytes bytes;
-	Elf32_Ehdr header; /* the same for 64 bits, as far as e_machine */
+	Elf32_Ehdr header;
 
-	bytes.data = image_bytes(image, &bytes.size);
-	bytes_read(bytes, 0, &header, sizeof header);
-	if (bytes_start_with(bytes, ELFMAG) && header.e_machine != EM_AARCH64 &&
+	if (read_elf_header(image, &header) && header.e_machine != EM_AARCH64 &&
 	    header.e_machine != EM_ARM)
 		return fail(
 			ENOEXEC,
@@ -115,8 +101,8 @@ static int check_image(const struct search *search, const struct image *image, c
 		return fail(ENOEXEC,
 			    "%s is not the file that ran: its build ID is %s, and the recording's "
 			    "is %s",
-			    path, id_text(image_build_id(image), found),
-			    id_text(search->id, recorded));
+			    path, build_id_text(image_build_id(image)).text,
+			    build_id_text(search->id).text);
 	return 0;
 }
 
@@ -127,8 +113,10 @@ static void try_path(struct search *search, const char *path)
 	if (search->image)
 		return;
 
-	int error = require_regular_file(path) ?: image_open(&image, path, search->name) ?: check_image(search, image, path);
+	int error = require_regular_file(path) ?: image_open(&image, path, search->name);
 
+	if (!error)
+		error = check_image(search, image, path);
 	if (!error) {
 		search->image = image;
 		return;
@@ -141,11 +129,11 @@ static void try_path(struct search *search, const char *path)
 static void try_cache(struct search *search, const char *cache)
 {
 	static const char *const leaves[] = {"/elf", "/vdso"};
-	char id[ID_TEXT_SIZE];
+	struct build_id_text id = build_id_text(search->id);
 
-	id_text(search->id, id);
 	for (size_t i = 0; i < COUNT_OF(leaves); i++)
-		try_path(search, PATH_OF("%s/.build-id/%.2s/%s%s", cache, id, id + 2, leaves[i]));
+		try_path(search,
+			 PATH_OF("%s/.build-id/%.2s/%s%s", cache, id.text, id.text + 2, leaves[i]));
 }
 
 static void try_caches(struct search *search, const struct cstrace_load_options *options)

@@ -42,10 +42,8 @@ static int list_formatted(struct file *file, struct bytes bytes, const struct wr
 		}
 	}
 
-	size_t unknown = 0;
+	size_t unknown = count_trace_ids(bytes_by_id);
 
-	for (int id = 1; id < FIRST_RESERVED_ID; id++)
-		unknown += bytes_by_id[id] != 0;
 	for (int id = 1; id < FIRST_RESERVED_ID && unknown > nameless && !error; id++)
 		if (bytes_by_id[id])
 			error = file_list(file, 0, loss_chunk(CSTRACE_GAP_UNKNOWN_ID, id));

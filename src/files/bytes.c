@@ -63,8 +63,12 @@ static int map_any_descriptor(struct bytes *bytes, int descriptor, const char *n
 	if (fstat(descriptor, &status) || S_ISREG(status.st_mode))
 		return bytes_map_descriptor(bytes, descriptor, name);
 
-	int error = spool_open(&spool) ?: copy_to_spool(spool, descriptor, name, magic, S_ISCHR(status.st_mode)) ?: spool_map(spool, bytes);
+	int error = spool_open(&spool);
 
+	if (error)
+		return error;
+	error = copy_to_spool(spool, descriptor, name, magic, S_ISCHR(status.st_mode))
+			?: spool_map(spool, bytes);
 	spool_close(spool);
 	return error;
 }

@@ -2,8 +2,9 @@
 #ifndef FILES_BYTES_H
 #define FILES_BYTES_H
 
-#include "base/util.h"
+#include "image/image.h"
 
+#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -73,6 +74,17 @@ static inline const char *bytes_string(struct bytes bytes, uint64_t offset)
 	struct bytes rest = bytes_from(bytes, offset);
 
 	return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
+}
+
+/* False unless the image is an ELF file. As far as e_machine, the header is the same for 64 bits.
+ */
+static inline bool read_elf_header(const struct image *image, Elf32_Ehdr *header)
+{
+	struct bytes bytes;
+
+	bytes.data = image_bytes(image, &bytes.size);
+	bytes_read(bytes, 0, header, sizeof *header);
+	return bytes_start_with(bytes, ELFMAG);
 }
 
 #endif

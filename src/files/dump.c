@@ -1,6 +1,7 @@
 /* A sink's bytes as its device node gives them, with registers from the caller or from sysfs. */
 #include "capture/sysfs.h"
 #include "capture/unit.h"
+#include "decode/unit.h"
 #include "files/binaries.h"
 #include "files/buffer.h"
 
@@ -24,7 +25,7 @@ static bool holds(const char *folder, const char *name)
 
 static int read_session(struct cstrace_unit *unit, const char *folder)
 {
-	if (unit->protocol == CSTRACE_ETMV3 || unit->protocol == CSTRACE_PTM)
+	if (!is_etm4(unit))
 		return unit_read_register(&unit->etmcr, folder, "mgmt/etmcr")
 			       ?: unit_read_register(&unit->trace_id, folder, "mgmt/etmtraceidr");
 	return unit_read_register(&unit->trcconfigr, folder, "mgmt/trcconfig")

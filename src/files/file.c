@@ -13,7 +13,7 @@ static struct file *file_of(const struct cstrace_trace *trace)
 	return CONTAINER_OF(trace, struct file, trace);
 }
 
-static void give_part(struct lane *lane, struct chunk *chunk)
+static void give_part(struct file_lane *lane, struct chunk *chunk)
 {
 	*chunk = lane->chunks.items[lane->next].chunk;
 	if (!lane->bytes_given) {
@@ -38,7 +38,7 @@ static void give_part(struct lane *lane, struct chunk *chunk)
 static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct chunk *chunk)
 {
 	struct file *file = file_of(trace);
-	struct lane *lane = &file->lanes[lane_number];
+	struct file_lane *lane = &file->lanes[lane_number];
 
 	file->bytes_read += lane->bytes_out;
 	lane->bytes_out = 0;
@@ -62,7 +62,7 @@ static int rewind_lanes(struct cstrace_trace *trace)
 {
 	struct file *file = file_of(trace);
 
-	for (struct lane *lane = file->lanes; lane < file->lanes + trace->lanes; lane++) {
+	for (struct file_lane *lane = file->lanes; lane < file->lanes + trace->lanes; lane++) {
 		lane->next = lane->bytes_given = lane->bytes_out = 0;
 		if (file->format.restart)
 			lane->chunks.count = 0;
@@ -75,7 +75,8 @@ static int rewind_lanes(struct cstrace_trace *trace)
 	return 0;
 }
 
-static const struct listed_chunk *find_listed(const struct lane *lane, const struct chunk *part)
+static const struct listed_chunk *find_listed(const struct file_lane *lane,
+					      const struct chunk *part)
 {
 	for (size_t i = 0; i < COUNT_OF(lane->latest); i++) {
 		const struct chunk *whole = &lane->latest[i].chunk;

@@ -25,7 +25,7 @@ struct listed_chunk {
 	struct span span;
 };
 
-struct lane {
+struct file_lane {
 	LIST(struct listed_chunk) chunks;
 	size_t next;
 	size_t bytes_given; /* of the next chunk, if that is given in parts */
@@ -59,7 +59,7 @@ struct file {
 	void *state; /* the format's own */
 	char *name;
 
-	struct lane *lanes;
+	struct file_lane *lanes;
 	size_t busy_lane, chunks_held;
 	uint64_t bytes_unlisted, bytes_listed, bytes_read;
 

@@ -3,7 +3,6 @@
 #include "files/binaries.h"
 #include "image/symbols.h"
 
-#include <elf.h>
 #include <inttypes.h>
 
 #define KERNEL_NAME "[kernel.kallsyms]"
@@ -14,12 +13,9 @@ enum {
 
 static bool is_core(const struct image *image)
 {
-	struct bytes bytes;
 	Elf32_Ehdr header;
 
-	bytes.data = image_bytes(image, &bytes.size);
-	bytes_read(bytes, 0, &header, sizeof header);
-	return header.e_type == ET_CORE;
+	return read_elf_header(image, &header) && header.e_type == ET_CORE;
 }
 
 /* Opens the caller's kernel. `*core` is NULL unless that is a kcore. */
@@ -41,11 +37,10 @@ static int open_core(struct binaries *binaries, struct image **core)
 /* The link address of the symbol by which perf says where the kernel was put. */
 static uint64_t link_address_of(struct image *image, const char *name)
 {
-	struct mapping whole = {{0, UINT64_MAX}, image, 0};
 	const struct symbol *symbols;
 	size_t count;
 
-	if (!mapping_symbols(&whole, &symbols, &count))
+	if (!image_symbols(image, &symbols, &count))
 		for (size_t i = 0; i < count; i++)
 			if (symbols[i].name && !strcmp(symbols[i].name, name))
 				return image_link_address(image, symbols[i].offset);

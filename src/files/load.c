@@ -1,6 +1,6 @@
 /* Tells the kinds of input apart. */
 #include "files/binaries.h"
-#include "files/perf_format.h"
+#include "files/perf_recording.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -36,6 +36,16 @@ static int add_given_code(struct file *file, const struct cstrace_code_file *cod
 			(struct mapping){{code->address, code->address + bytes.size}, image, 0});
 }
 
+static int load_perf_data(struct binaries *binaries, struct bytes contents)
+{
+	struct bytes section;
+
+	if (bytes_start_with(contents, PERF_MAGIC) &&
+	    find_feature(contents, FEATURE_CSTRACE, &section) && section.size)
+		return saved_load(binaries, contents, section);
+	return perf_load(binaries, contents);
+}
+
 static int load_file(struct file *file, const char *path,
 		     const struct cstrace_load_options *options)
 {
@@ -56,9 +66,10 @@ static int load_file(struct file *file, const char *path,
 		return error;
 	if (!contents.size)
 		return fail(ENODATA, "%s is empty", file->name);
+
 	struct binaries binaries = {.file = file, .options = options};
 
-	error = is_dump ? dump_load(&binaries, contents) : perf_load(&binaries, contents);
+	error = is_dump ? dump_load(&binaries, contents) : load_perf_data(&binaries, contents);
 	binaries_clear(&binaries);
 	return error;
 }

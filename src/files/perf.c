@@ -1,20 +1,15 @@
 /* Turns a recording's slices into chunks, as the reader comes to them. */
+#include "decode/unit.h"
 #include "files/binaries.h"
 #include "files/buffer.h"
 #include "files/processes.h"
 
-enum {
-	CONFIG_TIMESTAMPS = 11,	 /* in TRCCONFIGR */
-	CONTROL_TIMESTAMPS = 28, /* in ETMCR */
-};
-
 /* Without timestamps, the order of the slices is the best that is known, and one lane keeps it. */
 static size_t count_lanes(const struct perf_recording *recording)
 {
-	const struct cstrace_unit *unit = &recording->cpus.items->unit;
-
-	if (!bit(unit->trcconfigr, CONFIG_TIMESTAMPS) && !bit(unit->etmcr, CONTROL_TIMESTAMPS))
+	if (!unit_has_timestamps(&recording->cpus.items->unit))
 		return 1;
+
 	size_t lanes = recording->per_cpu ? recording->cpus.count : recording->rings;
 
 	return lanes && lanes <= MOST_LANES ? lanes : 1;
@@ -64,12 +59,13 @@ static int list_bytes(struct perf_recording *recording, const struct slice *slic
 static int list_formatted(struct perf_recording *recording, const struct slice *slice)
 {
 	uint64_t bytes_by_id[TRACE_IDS] = {0};
-	size_t ids = 0, known = 0;
+	size_t known = 0;
 	int error = 0;
 
 	frames_census(slice->bytes, slice->size, bytes_by_id);
-	for (int id = 1; id < FIRST_RESERVED_ID; id++)
-		ids += bytes_by_id[id] != 0;
+
+	bool alone = count_trace_ids(bytes_by_id) == 1;
+
 	for (int id = 1; id < FIRST_RESERVED_ID && !error; id++) {
 		if (!bytes_by_id[id])
 			continue;
@@ -77,7 +73,7 @@ static int list_formatted(struct perf_recording *recording, const struct slice *
 		struct traced_cpu *cpu = cpu_with_id(recording, id, slice->sample.cpu);
 
 		known += cpu != NULL;
-		error = cpu ? list_bytes(recording, slice, cpu, true, ids == 1)
+		error = cpu ? list_bytes(recording, slice, cpu, true, alone)
 			    : list_loss(recording, slice, CSTRACE_GAP_UNKNOWN_ID, id);
 	}
 	if (error || known)
@@ -212,12 +208,6 @@ int perf_load(struct binaries *binaries, struct bytes contents)
 				.restart = restart,
 				.explain = explain,
 				.free = free_recording};
-	struct bytes section;
-
-	if (bytes_start_with(contents, PERF_MAGIC) &&
-	    find_feature(contents, FEATURE_CSTRACE, &section) && section.size)
-		return saved_load(binaries, contents, section);
-
 	struct perf_recording *recording = calloc(1, sizeof *recording);
 
 	if (!recording)

@@ -1,5 +1,4 @@
-/* What a perf.data file says. perf_records.c gathers it, and the other perf_ files make chunks of
- * it.
+/* What a perf.data file says. perf_records.c gathers it; the other perf_ files make chunks of it.
  *
  * A "moment" orders records: it is perf's time if the file has that, and a record's number if not.
  */

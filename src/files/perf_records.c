@@ -74,14 +74,6 @@ static int add_change(struct perf_recording *recording, struct change change)
 	return APPEND(recording->changes, change);
 }
 
-static struct build_id build_id_of(const uint8_t *bytes, size_t size)
-{
-	struct build_id id = {.size = MIN(size, sizeof id.bytes)};
-
-	memcpy(id.bytes, bytes, id.size);
-	return id;
-}
-
 static int read_mmap(struct perf_recording *recording, struct perf_event_header header,
 		     struct bytes body)
 {
@@ -132,8 +124,7 @@ static int read_fork(struct perf_recording *recording, struct perf_event_header 
 	if (!bytes_read(body, 0, &fork, sizeof fork))
 		return fail_short("FORK");
 
-	/* perf makes up forks for processes that it finds running, and then lists their mappings.
-	 */
+	/* perf makes up forks for processes that it finds running, then lists their mappings. */
 	bool copies = fork.pid != fork.parent_pid && recording->moment &&
 		      !(header.misc & PERF_RECORD_MISC_FORK_EXEC);
 
@@ -308,8 +299,7 @@ int read_record(struct perf_recording *recording, struct perf_event_header heade
 		read_feature(recording, bytes_word(body, 0), bytes_from(body, sizeof(uint64_t)));
 		return 0;
 	case RECORD_TIME_CONV:
-		/* Before Linux 5.10 the record ends after `zero`, and is there only if that holds.
-		 */
+		/* Before Linux 5.10 it ends after `zero`, and is there only if that holds. */
 		if (!bytes_read(body, 0, &recording->clock, sizeof recording->clock))
 			recording->clock.has_zero = true;
 		return 0;

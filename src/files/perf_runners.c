@@ -1,4 +1,5 @@
 /* Works out which thread, in which code, made each part of a recording. */
+#include "decode/unit.h"
 #include "files/processes.h"
 
 enum {
@@ -107,9 +108,8 @@ int find_runner(struct perf_recording *recording, const struct slice *slice, str
 		span->begin = MIN(slice->previous_moment, span->end);
 		if (own)
 			narrow_to_last_start(recording, slice, span);
-		else
-			thread.tid =
-				-1; /* a sibling, whose bytes the shared sink gave to this one */
+		else /* a sibling, whose bytes the shared sink gave to this one */
+			thread.tid = -1;
 	}
 	return make_runner(recording, thread, *span, runner);
 }
@@ -154,9 +154,7 @@ static int thread_in_context(const struct cstrace_unit *unit, const struct conte
 		return context->has_vmid ? (int)context->vmid : 0;
 	if (!context->has_context_id)
 		return 0;
-	return (int)(unit->protocol == CSTRACE_ETMV3 || unit->protocol == CSTRACE_PTM
-			     ? context->context_id >> ASID_BITS
-			     : context->context_id);
+	return (int)(!is_etm4(unit) ? context->context_id >> ASID_BITS : context->context_id);
 }
 
 /* The timestamp may come from before the thread was switched in, so the span runs to the end of the

@@ -28,9 +28,9 @@ static uint64_t piece_end(const struct piece *piece)
 static int compare_pieces(const void *left, const void *right)
 {
 	const struct piece *one = left, *other = right;
+	int order = ORDER(one->ring, other->ring) ?: ORDER(one->offset, other->offset);
 
-	return ORDER(one->ring, other->ring)
-		       ?: ORDER(one->offset, other->offset) ?: ORDER(one->bytes.data, other->bytes.data);
+	return order ?: ORDER(one->bytes.data, other->bytes.data);
 }
 
 /* A piece's padding overlaps the next piece, and successive snapshots of a ring overlap. */
@@ -125,8 +125,7 @@ static void note_flags(struct cutter *cutter, struct slice *slice)
 		return;
 	}
 
-	/* A shared sink keeps its newest bytes, and TRBE its oldest. Either then stops for a time.
-	 */
+	/* A shared sink keeps its newest bytes, and TRBE its oldest. Either then pauses. */
 	if (truncated && !(slice->flags & AUX_FLAG_RAW))
 		slice->lost_before = CSTRACE_GAP_BUFFER_FULL;
 	if (slice->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | AUX_FLAG_COLLISION))

@@ -230,13 +230,17 @@ int processes_new(struct processes **result, struct perf_recording *recording)
 	if (!processes)
 		return fail_no_memory();
 	processes->file = recording->file;
-	return space_new(&processes->kernel, NULL)
-		       ?: image_unusable(&processes->contested, "[replaced]",
-					 "other code was mapped at this address during the same time "
-					 "slice, and the recording does not say which ran")
-		       ?: play_changes(processes, recording)
-		       ?: binaries_finish_kernel(recording->binaries, processes->kernel)
-		       ?: make_program(processes, processes->kernel, NULL, &processes->kernel_only)
+
+	int error = space_new(&processes->kernel, NULL)
+			    ?: image_unusable(
+				       &processes->contested, "[replaced]",
+				       "other code was mapped at this address during the same time "
+				       "slice, and the recording does not say which ran");
+
+	if (!error)
+		error = play_changes(processes, recording)
+				?: binaries_finish_kernel(recording->binaries, processes->kernel);
+	return error ?: make_program(processes, processes->kernel, NULL, &processes->kernel_only)
 		       ?: make_program(processes, NULL, NULL, &processes->without_code);
 }
 

@@ -216,8 +216,9 @@ static void free_saver(struct saver *saver)
 
 static int open_spools(struct saver *saver, const char *path)
 {
-	return spool_open_beside(&saver->out, path)
-		       ?: spool_open_beside(&saver->index, path) ?: spool_open_beside(&saver->entries, path);
+	int error = spool_open_beside(&saver->out, path) ?: spool_open_beside(&saver->index, path);
+
+	return error ?: spool_open_beside(&saver->entries, path);
 }
 
 static int save(struct saver *saver, const char *path)

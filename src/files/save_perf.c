@@ -1,4 +1,6 @@
 /* Writes a trace as stock perf would have recorded it with --per-thread. */
+#include "decode/unit.h"
+#include "files/buffer.h"
 #include "files/framer.h"
 #include "files/saver.h"
 
@@ -132,14 +134,11 @@ static bool ends_within_frame(const struct chunk *chunk)
 static bool needs_new_frames(const struct chunk *chunk)
 {
 	uint64_t bytes_by_id[TRACE_IDS] = {0};
-	size_t ids = 0;
 
 	if (!chunk->formatted)
 		return fits_frames(chunk->unit);
 	frames_census(chunk->bytes, chunk->size, bytes_by_id);
-	for (int id = 1; id < FIRST_RESERVED_ID; id++)
-		ids += bytes_by_id[id] != 0;
-	return ids > 1 && bytes_by_id[chunk->unit->trace_id % TRACE_IDS] &&
+	return count_trace_ids(bytes_by_id) > 1 && bytes_by_id[chunk->unit->trace_id % TRACE_IDS] &&
 	       !ends_within_frame(chunk);
 }
 
@@ -271,7 +270,7 @@ static uint8_t *put_unit(uint8_t *at, const struct cstrace_unit *unit, uint64_t 
 			    0,
 			    unit->trcdevarch};
 
-	if (unit->protocol == CSTRACE_ETMV3 || unit->protocol == CSTRACE_PTM)
+	if (!is_etm4(unit))
 		return mempcpy(at, etmv3, sizeof etmv3);
 	return mempcpy(at, etmv4, sizeof etmv4 - (is_ete ? 0 : sizeof *etmv4));
 }

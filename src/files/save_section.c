@@ -2,8 +2,6 @@
 #include "files/saver.h"
 #include "image/symbols.h"
 
-#include <elf.h>
-
 int write_entry(struct spool *spool, enum saved_type type, const void *fields, size_t size,
 		const char *name, struct bytes tail)
 {
@@ -54,20 +52,18 @@ static bool is_on_disk(const struct image *image)
 }
 
 /* Other images carry their symbols in their bytes. */
-static bool has_added_symbols(struct bytes bytes)
+static bool has_added_symbols(const struct image *image)
 {
 	Elf32_Ehdr header;
 
-	bytes_read(bytes, 0, &header, sizeof header);
-	return !bytes_start_with(bytes, ELFMAG) || header.e_type == ET_CORE;
+	return !read_elf_header(image, &header) || header.e_type == ET_CORE;
 }
 
 static int write_symbols(struct spool *out, struct image *image)
 {
-	struct mapping whole = {{0, UINT64_MAX}, image, 0};
 	const struct symbol *symbols;
 	size_t count;
-	int error = mapping_symbols(&whole, &symbols, &count);
+	int error = image_symbols(image, &symbols, &count);
 
 	for (size_t i = 0; !error && i < count; i++) {
 		struct saved_symbol saved = {symbols[i].offset, symbols[i].size};
@@ -97,7 +93,7 @@ static int write_image(struct spool *out, struct image *image)
 
 	int error = write_entry(out, SAVED_IMAGE, &saved, sizeof saved, image_name(image), tail);
 
-	if (!error && saved.content == CONTENT_BYTES && has_added_symbols(tail))
+	if (!error && saved.content == CONTENT_BYTES && has_added_symbols(image))
 		return write_symbols(out, image);
 	return error;
 }

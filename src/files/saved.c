@@ -81,11 +81,10 @@ static int read_image(struct saved *saved, struct binaries *binaries, struct ent
 		return fail(EFBIG, "the limit is %d images", MOST_IMAGES);
 
 	struct bytes rest = bytes_from(entry.tail, strlen(name) + 1);
-	struct build_id id = {.size = fields.build_id_size};
+	struct build_id id = build_id_of(fields.build_id, fields.build_id_size);
 	struct binary *binary;
 	int error;
 
-	memcpy(id.bytes, fields.build_id, id.size);
 	saved->image_is_own = fields.content == CONTENT_BYTES;
 	if (fields.content == CONTENT_ELSEWHERE)
 		error = binaries_name(binaries, name, id, &binary)
@@ -345,9 +344,10 @@ int saved_load(struct binaries *binaries, struct bytes contents, struct bytes se
 	file->trace.markers =
 		(struct markers){header.passes_start, header.passes_end, header.marker_tid};
 
-	int error = file_set_lanes(file, header.lanes)
-			    ?: file_new_space(file, &saved->space, NULL) ?: read_entries(saved, binaries);
+	int error = file_set_lanes(file, header.lanes) ?: file_new_space(file, &saved->space, NULL);
 
+	if (!error)
+		error = read_entries(saved, binaries);
 	format.identify = saved->contexts.count ? identify : NULL;
 	file_set_format(file, format, saved);
 	restart(file);

@@ -410,6 +410,8 @@ int snapshot_load(struct file *file, const char *folder)
 	snapshot->folder = folder;
 	file_set_format(file, (struct format){.identify = identify, .free = free_snapshot},
 			snapshot);
-	return file_set_lanes(file, 1)
-		       ?: read_settings(snapshot) ?: snapshot_read_dumps(snapshot) ?: read_buffers(snapshot);
+
+	int error = file_set_lanes(file, 1) ?: read_settings(snapshot);
+
+	return error ?: snapshot_read_dumps(snapshot) ?: read_buffers(snapshot);
 }

@@ -3,7 +3,6 @@
 #include "image/private.h"
 
 #include <elfutils/libdwelf.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -58,16 +57,14 @@ static int root_length(const struct image *image)
 static void try_build_id(struct search *search)
 {
 	const struct image *image = search->image;
-	char hex[2 * sizeof image->build_id.bytes + 1];
+	struct build_id_text id = build_id_text(image->build_id);
 
 	if (!image->build_id.size)
 		return;
-	for (size_t i = 0; i < image->build_id.size; i++)
-		snprintf(hex + 2 * i, sizeof hex - 2 * i, "%02x", image->build_id.bytes[i]);
 	if (image->path && root_length(image))
 		try_path(search, PATH_OF("%.*s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
-					 root_length(image), image->path, hex, hex + 2));
-	try_path(search, PATH_OF(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex, hex + 2));
+					 root_length(image), image->path, id.text, id.text + 2));
+	try_path(search, PATH_OF(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.text, id.text + 2));
 	/* perf's build-id cache keeps `debug` beside `elf`. */
 	if (image->path && strcmp(basename(image->path), "elf") == 0)
 		try_path(search, PATH_OF("%.*sdebug", folder_length(image->path), image->path));

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -40,9 +41,25 @@ const uint8_t *section_bytes(const struct image *image, const GElf_Shdr *header)
 	return image->bytes + header->sh_offset;
 }
 
+struct build_id build_id_of(const uint8_t *bytes, size_t size)
+{
+	struct build_id id = {.size = MIN(size, sizeof id.bytes)};
+
+	memcpy(id.bytes, bytes, id.size);
+	return id;
+}
+
+struct build_id_text build_id_text(struct build_id id)
+{
+	struct build_id_text hex = {"none"};
+
+	for (size_t i = 0; i < id.size; i++)
+		snprintf(hex.text + 2 * i, sizeof hex.text - 2 * i, "%02x", id.bytes[i]);
+	return hex;
+}
+
 struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment)
 {
-	struct build_id id = {0};
 	Elf32_Nhdr note;
 
 	alignment = alignment == 8 ? 8 : 4;
@@ -55,14 +72,11 @@ struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alig
 		if (value + note.n_descsz > size)
 			break;
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-		    memcmp(notes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-			id.size = MIN(note.n_descsz, sizeof id.bytes);
-			memcpy(id.bytes, notes + value, id.size);
-			break;
-		}
+		    memcmp(notes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+			return build_id_of(notes + value, note.n_descsz);
 		at = roundup(value + note.n_descsz, alignment);
 	}
-	return id;
+	return (struct build_id){0};
 }
 
 bool build_ids_equal(struct build_id a, struct build_id b)
@@ -280,11 +294,6 @@ void image_release(struct image *image)
 const char *image_name(const struct image *image)
 {
 	return image->name;
-}
-
-const char *image_path(const struct image *image)
-{
-	return image->path;
 }
 
 const char *image_short_name(const struct image *image)

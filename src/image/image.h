@@ -7,8 +7,12 @@
 
 struct image;
 
+enum {
+	BUILD_ID_SIZE = 20
+};
+
 struct build_id {
-	uint8_t bytes[20];
+	uint8_t bytes[BUILD_ID_SIZE];
 	uint8_t size; /* 0 if there is none */
 };
 
@@ -28,17 +32,25 @@ struct image *image_hold(struct image *image);
 void image_release(struct image *image); /* accepts NULL */
 
 const char *image_name(const struct image *image);
-const char *image_path(const struct image *image);    /* NULL unless it came from a file */
 const char *image_problem(const struct image *image); /* NULL for a usable image */
 const uint8_t *image_bytes(const struct image *image, size_t *size);
 struct build_id image_build_id(const struct image *image);
+
+/* Keeps as many of the bytes as fit. */
+struct build_id build_id_of(const uint8_t *bytes, size_t size);
 bool build_ids_equal(struct build_id a, struct build_id b);
+
+/* Hexadecimal, or "none". A result lasts to the end of the expression that makes it. */
+struct build_id_text {
+	char text[2 * BUILD_ID_SIZE + 1];
+};
+
+struct build_id_text build_id_text(struct build_id id);
 
 /* Looks for the build ID among ELF notes that are padded to `alignment`. */
 struct build_id build_id_in_notes(const uint8_t *notes, size_t size, size_t alignment);
 
-/* A number that images of the same file share. Without a build ID, the first call reads the file.
- */
+/* A number that images of the same file share. Without a build ID, the first call reads it. */
 uint64_t image_fingerprint(struct image *image);
 
 /* The last part of the image's name. */

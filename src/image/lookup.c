@@ -282,43 +282,29 @@ static int collect_parts(struct query *query, const struct space *space, match_l
 	return result;
 }
 
-static struct function_part part_of(struct match match)
+static struct address_range range_of(struct match match)
 {
 	uint64_t start = mapping_address(match.mapping, match.symbol->offset);
-	uint64_t size = MIN(match.symbol->size, match.mapping->range.end - start);
 
-	return (struct function_part){{start, start + size}, match.mapping->image, match.symbol};
-}
-
-ssize_t find_function_parts(const struct space *space, const char *name,
-			    struct function_part **parts)
-{
-	struct query query = {0};
-	match_list found = {0};
-	int result = name ? parse_query(&query, name) : fail(EINVAL, "the function's name is NULL");
-
-	*parts = NULL;
-	if (result == 0)
-		result = collect_parts(&query, space, &found);
-	if (result == 0 && !(*parts = calloc(found.count + 1, sizeof **parts)))
-		result = fail_no_memory();
-	for (size_t i = 0; result == 0 && i < found.count; i++)
-		(*parts)[i] = part_of(found.items[i]);
-	for (size_t i = 0; i < query.qualifier_count; i++)
-		free(query.qualifiers[i]);
-	free(query.best.items);
-	free(found.items);
-	return result < 0 ? result : (ssize_t)found.count;
+	return (struct address_range){
+		start, start + MIN(match.symbol->size, match.mapping->range.end - start)};
 }
 
 int find_function(const struct space *space, const char *name, struct range_list *list)
 {
-	struct function_part *parts;
-	ssize_t count = find_function_parts(space, name, &parts);
-	int result = count < 0 ? count : RESERVE(list->ranges, list->capacity, list->count + count);
+	struct query query = {0};
+	match_list parts = {0};
+	int result = name ? parse_query(&query, name) : fail(EINVAL, "the function's name is NULL");
 
-	for (ssize_t i = 0; result == 0 && i < count; i++)
-		list->ranges[list->count++] = parts[i].range;
-	free(parts);
+	if (result == 0)
+		result = collect_parts(&query, space, &parts);
+	if (result == 0)
+		result = RESERVE(list->ranges, list->capacity, list->count + parts.count);
+	for (size_t i = 0; result == 0 && i < parts.count; i++)
+		list->ranges[list->count++] = range_of(parts.items[i]);
+	for (size_t i = 0; i < query.qualifier_count; i++)
+		free(query.qualifiers[i]);
+	free(query.best.items);
+	free(parts.items);
 	return result;
 }

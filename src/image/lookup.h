@@ -16,16 +16,6 @@ struct range_list {
  * several. A failure appends nothing. */
 int find_function(const struct space *space, const char *name, struct range_list *list);
 
-struct function_part {
-	struct address_range range;
-	struct image *image;
-	const struct symbol *symbol;
-};
-
-/* The same, with the symbol of each part. Returns how many there are; free `*parts`. */
-ssize_t find_function_parts(const struct space *space, const char *name,
-			    struct function_part **parts);
-
 /* Whether the image is one of the system's libraries or libcstrace. Their functions give way to
  * the program's own of the same name. */
 bool is_system_library(const struct image *image);

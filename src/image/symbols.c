@@ -223,6 +223,11 @@ int mapping_symbols(const struct mapping *mapping, const struct symbol **symbols
 	return 0;
 }
 
+int image_symbols(struct image *image, const struct symbol **symbols, size_t *count)
+{
+	return mapping_symbols(&(struct mapping){{0, UINT64_MAX}, image, 0}, symbols, count);
+}
+
 const struct symbol *image_symbol_at(struct image *image, uint64_t offset)
 {
 	const struct symbol_table *table = table_of(image);

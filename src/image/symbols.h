@@ -37,7 +37,10 @@ struct symbol {
  * symbol. Copies the name. Add symbols before the image is shared or any is looked up. */
 int image_add_symbol(struct image *image, uint64_t offset, uint64_t size, const char *name);
 
-/* Those that start within a mapping, in order. Of aliases, the best name comes first. */
+/* In order of offset. Of aliases, the best name comes first. */
+int image_symbols(struct image *image, const struct symbol **symbols, size_t *count);
+
+/* Those of them that start within a mapping. */
 int mapping_symbols(const struct mapping *mapping, const struct symbol **symbols, size_t *count);
 
 /* The function that holds `offset`, or NULL. */
