@@ -15,6 +15,8 @@
 #define UNNAMED_CODE UINT64_MAX
 #define UNNAMED_PLT (UINT64_MAX - 1)
 
+#define COLD_SUFFIX ".cold"
+
 void catalog_init(struct catalog *catalog)
 {
 	catalog->modules = TABLE_OF(struct module);
@@ -25,8 +27,12 @@ void catalog_deinit(struct catalog *catalog)
 {
 	for (size_t i = 0; i < catalog->functions.count; i++)
 		free(((struct function *)catalog->functions.items[i])->name);
-	for (size_t i = 0; i < catalog->modules.count; i++)
-		image_release(((struct module *)catalog->modules.items[i])->image);
+	for (size_t i = 0; i < catalog->modules.count; i++) {
+		struct module *module = catalog->modules.items[i];
+
+		free(module->by_name.items);
+		image_release(module->image);
+	}
 	table_clear(&catalog->functions);
 	table_clear(&catalog->modules);
 }
@@ -57,42 +63,64 @@ struct place catalog_place(struct catalog *catalog, const struct space *space, u
 			      mapping ? mapping_offset(mapping, address) : address};
 }
 
-static size_t symbols_between(struct image *image, uint64_t start, uint64_t end,
-			      const struct symbol **symbols)
-{
-	size_t count;
-
-	if (!image || start >= end ||
-	    mapping_symbols(&(struct mapping){{start, end}, image, start}, symbols, &count) < 0)
-		return 0;
-	return count;
-}
-
 uint64_t next_symbol_start(struct place place, uint64_t end)
 {
+	uint64_t start = place.offset + 1;
+	struct mapping rest = {{start, end}, place.module->image, start};
 	const struct symbol *symbols;
+	size_t count;
 
-	return symbols_between(place.module->image, place.offset + 1, end, &symbols)
-		       ? symbols[0].offset
-		       : end;
+	if (!rest.image || start >= end || mapping_symbols(&rest, &symbols, &count) < 0 || !count)
+		return end;
+	return symbols[0].offset;
 }
 
-static const struct symbol *owner_of_cold_part(struct image *image, const struct symbol *part)
+static int compare_names(const void *left, const void *right)
 {
-	const char *suffix = part->name ? strstr(part->name, ".cold") : NULL;
-	const struct symbol *symbols, *owner = part;
-	size_t count = suffix ? symbols_between(image, 0, UINT64_MAX, &symbols) : 0;
+	const struct symbol *a = *(void *const *)left, *b = *(void *const *)right;
 
-	for (size_t i = 0; i < count; i++) {
-		const char *name = symbols[i].name;
-		size_t length = suffix - part->name;
+	return strcmp(a->name, b->name) ?: ORDER(a, b);
+}
 
-		if (!name || strncmp(name, part->name, length) != 0 || name[length])
-			continue;
-		if (symbols[i].file == part->file || (!symbols[i].file && owner == part))
-			owner = image_symbol_at(image, symbols[i].offset);
-	}
-	return owner ? owner : part;
+static int index_names(struct module *module)
+{
+	const struct symbol *symbols;
+	size_t count;
+
+	if (image_symbols(module->image, &symbols, &count) < 0 ||
+	    RESERVE(module->by_name.items, module->by_name.capacity, count) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		if (symbols[i].name)
+			module->by_name.items[module->by_name.count++] = &symbols[i];
+	SORT(module->by_name, compare_names);
+	return 0;
+}
+
+/* Compares a symbol's name with what comes before ".cold" in another. */
+static int compare_with_cold_name(const void *item, const void *cold_name)
+{
+	const struct symbol *symbol = *(void *const *)item;
+	size_t length = strstr(cold_name, COLD_SUFFIX) - (const char *)cold_name;
+
+	return strncmp(symbol->name, cold_name, length) ?: symbol->name[length] != 0;
+}
+
+/* Prefers a static function of the part's own file. NULL if memory ran out. */
+static const struct symbol *owner_of_cold_part(struct module *module, const struct symbol *part)
+{
+	const struct symbol *owner = part;
+
+	if (!module->by_name.count && index_names(module) < 0)
+		return NULL;
+
+	const struct symbol **symbols = module->by_name.items;
+	size_t at = UPPER_BOUND(module->by_name, part->name, compare_with_cold_name);
+
+	while (at-- > 0 && compare_with_cold_name(&symbols[at], part->name) == 0)
+		if (symbols[at]->file == part->file || (!symbols[at]->file && owner == part))
+			owner = symbols[at];
+	return image_symbol_at(module->image, owner->offset) ?: part;
 }
 
 static char *make_name(const struct function *function)
@@ -148,8 +176,9 @@ struct function *catalog_function(struct catalog *catalog, struct place place)
 	enum code_role role = image ? image_role(image, place.offset) : CODE_ORDINARY;
 	const struct symbol *symbol = image ? image_symbol_at(image, place.offset) : NULL;
 
-	if (symbol)
-		symbol = owner_of_cold_part(image, symbol);
+	if (symbol && symbol->name && strstr(symbol->name, COLD_SUFFIX) &&
+	    !(symbol = owner_of_cold_part(place.module, symbol)))
+		return NULL;
 	place.offset = symbol ? symbol->offset : role == CODE_PLT ? UNNAMED_PLT : UNNAMED_CODE;
 
 	struct function *function = catalog->last_function;

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_CATALOG_H
 #define ANALYSIS_CATALOG_H
 
+#include "base/list.h"
 #include "base/table.h"
 #include "image/symbols.h"
 
@@ -10,7 +11,8 @@ struct module {
 	uint64_t key;	     /* its image's fingerprint */
 	struct image *image; /* NULL for code that no mapping holds, whose offsets are addresses */
 	bool is_system;
-	size_t number; /* in order of appearance */
+	size_t number;			     /* in order of appearance */
+	LIST(const struct symbol *) by_name; /* filled when a cold part is first met */
 };
 
 struct place {
