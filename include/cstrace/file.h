@@ -52,7 +52,8 @@ CSTRACE_API int cstrace_load(struct cstrace_trace **trace, const char *path,
  * -ESPIPE: some of the trace has been read, and its bytes were not kept. */
 CSTRACE_API int cstrace_save(struct cstrace_trace *trace, const char *path);
 
-/* How much of a loaded trace has been read, from 0 to 1. Other traces give 0. */
+/* How much of a loaded trace has been read, from 0 to 1. Other traces give 0. One thread may ask
+ * while another reads the trace, as in cstrace_profile_add(). */
 CSTRACE_API double cstrace_progress(const struct cstrace_trace *trace);
 
 #ifdef __cplusplus

@@ -196,12 +196,13 @@ static int list_records(const struct request *request, struct listing *listing)
 	static struct cstrace_branch batch[SYMBOLISED_BATCH_SIZE];
 	size_t capacity = listing->places ? SYMBOLISED_BATCH_SIZE : BATCH_SIZE;
 	struct selection selection = {.in_thread = !request->thread_count};
-	struct progress progress = progress_start(request->format->write != add_to_summary);
+	struct progress progress;
 	bool selects = request->thread_count || request->style.function_count;
 	ssize_t count = 0;
 
 	cstrace_show(listing->trace, request->format->show | request->show |
 					     (request->thread_count ? CSTRACE_SHOW_THREAD : 0));
+	progress_start(&progress, listing->trace, request->format->write != add_to_summary);
 	while (!ferror(stdout) && (count = cstrace_read(listing->trace, batch, capacity)) > 0) {
 		if (listing->places)
 			listing->places->batch++;
@@ -209,7 +210,6 @@ static int list_records(const struct request *request, struct listing *listing)
 			request->format->write(listing, batch, count);
 		for (ssize_t i = 0; selects && i < count; i++)
 			write_chosen(request, listing, &selection, &batch[i]);
-		progress_update(&progress, listing->trace);
 	}
 	progress_end(&progress);
 	output_flush(&listing->output);

@@ -1,19 +1,34 @@
-/* Draws the progress line. */
+/* Draws the percentage from a thread of its own, since one library call may read a whole trace. */
 #include "cli/progress.h"
+
+#include "capture/clock.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-static const double first_delay = 0.5, interval = 0.1; /* seconds */
+#define FIRST_DELAY (500 * MILLISECOND)
+#define INTERVAL (100 * MILLISECOND)
 
-static double now(void)
+static bool ends_within(struct progress *progress, uint64_t duration)
 {
-	struct timespec time;
+	struct timespec deadline = timespec_of(clock_now() + duration);
 
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+	return sem_clockwait(&progress->ended, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+static void *draw(void *argument)
+{
+	struct progress *progress = argument;
+
+	if (ends_within(progress, FIRST_DELAY))
+		return NULL;
+	do
+		dprintf(STDERR_FILENO, "\rdecoding: %3.0f%%",
+			100 * cstrace_progress(progress->trace));
+	while (!ends_within(progress, INTERVAL));
+	dprintf(STDERR_FILENO, "\r\033[K");
+	return NULL;
 }
 
 static bool output_may_reach_terminal(void)
@@ -23,27 +38,20 @@ static bool output_may_reach_terminal(void)
 	return isatty(STDOUT_FILENO) || fstat(STDOUT_FILENO, &status) || S_ISFIFO(status.st_mode);
 }
 
-struct progress progress_start(bool prints_meanwhile)
+void progress_start(struct progress *progress, const struct cstrace_trace *trace,
+		    bool prints_meanwhile)
 {
-	return (struct progress){.enabled = isatty(STDERR_FILENO) &&
-					    !(prints_meanwhile && output_may_reach_terminal()),
-				 .next_time = now() + first_delay};
-}
-
-void progress_update(struct progress *progress, const struct cstrace_trace *trace)
-{
-	if (!progress->enabled || now() < progress->next_time)
+	*progress = (struct progress){.trace = trace};
+	if (!isatty(STDERR_FILENO) || (prints_meanwhile && output_may_reach_terminal()))
 		return;
-	progress->next_time = now() + interval;
-	progress->showing = true;
-	fprintf(stderr, "\rdecoding: %3.0f%%", 100 * cstrace_progress(trace));
-	fflush(stderr);
+	sem_init(&progress->ended, 0, 0);
+	progress->is_running = pthread_create(&progress->thread, NULL, draw, progress) == 0;
 }
 
 void progress_end(struct progress *progress)
 {
-	if (progress->showing)
-		fputs("\r\033[K", stderr);
-	fflush(stderr);
-	progress->showing = false;
+	if (!progress->is_running)
+		return;
+	sem_post(&progress->ended);
+	pthread_join(progress->thread, NULL);
 }

@@ -3,18 +3,22 @@
 #define CLI_PROGRESS_H
 
 #include <cstrace.h>
+#include <pthread.h>
+#include <semaphore.h>
 
 struct progress {
-	bool enabled, showing;
-	double next_time;
+	const struct cstrace_trace *trace;
+	bool is_running;
+	pthread_t thread;
+	sem_t ended;
 };
 
 /* `prints_meanwhile` says that standard output is written as the trace is read, which is progress
  * enough if that may reach the terminal. */
-struct progress progress_start(bool prints_meanwhile);
+void progress_start(struct progress *progress, const struct cstrace_trace *trace,
+		    bool prints_meanwhile);
 
-/* Cheap enough to call for each batch. */
-void progress_update(struct progress *progress, const struct cstrace_trace *trace);
+/* Erases the percentage. Call it before printing anything else, or freeing the trace. */
 void progress_end(struct progress *progress);
 
 #endif

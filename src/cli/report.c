@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/progress.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -54,7 +55,7 @@ static int choose(const struct argp_state *state, const char *what, const char *
 	for (size_t i = 0; i < count; i++)
 		if (names[i] && strcmp(text, names[i]) == 0)
 			return i;
-	argp_error(state, "there is no such %s; --help lists them", what);
+	argp_error(state, "there is no %s \"%s\"; --help lists them", what, text);
 	return 0;
 }
 
@@ -96,12 +97,15 @@ static int add_inputs(struct request *request, struct cstrace_profile *profile)
 		request->input.path = request->paths[i];
 
 		struct cstrace_trace *trace = input_load(&request->input);
+		struct progress progress;
 
 		if (!trace)
 			return STATUS_UNUSABLE;
+		progress_start(&progress, trace, false);
 
 		int result = cstrace_profile_add(profile, trace);
 
+		progress_end(&progress);
 		cstrace_trace_free(trace);
 		if (result < 0)
 			return complain("%s: %s", request->paths[i], cstrace_error());
@@ -157,12 +161,15 @@ static int profile_inputs(struct request *request)
 static int write_timeline(struct request *request)
 {
 	struct cstrace_trace *trace = input_load(&request->input);
+	struct progress progress;
 
 	if (!trace)
 		return STATUS_UNUSABLE;
+	progress_start(&progress, trace, true);
 
 	ssize_t gaps = cstrace_export_perfetto(trace, request->clock, stdout);
 
+	progress_end(&progress);
 	cstrace_trace_free(trace);
 	if (gaps < 0)
 		return complain("%s", cstrace_error());

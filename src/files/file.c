@@ -35,11 +35,8 @@ static void give_part(struct file_lane *lane, struct chunk *chunk)
 	}
 }
 
-static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct chunk *chunk)
+static int give_next(struct file *file, struct file_lane *lane, struct chunk *chunk)
 {
-	struct file *file = file_of(trace);
-	struct file_lane *lane = &file->lanes[lane_number];
-
 	file->bytes_read += lane->bytes_out;
 	lane->bytes_out = 0;
 	while (lane->next == lane->chunks.count) {
@@ -58,6 +55,16 @@ static int next_chunk(struct cstrace_trace *trace, size_t lane_number, struct ch
 	return 1;
 }
 
+static int next_chunk(struct cstrace_trace *trace, size_t lane, struct chunk *chunk)
+{
+	struct file *file = file_of(trace);
+	int result = give_next(file, &file->lanes[lane], chunk);
+	uint64_t total = file->bytes_listed + file->bytes_unlisted;
+
+	file->progress = total ? (double)file->bytes_read / (double)total : 1;
+	return result;
+}
+
 static int rewind_lanes(struct cstrace_trace *trace)
 {
 	struct file *file = file_of(trace);
@@ -68,6 +75,7 @@ static int rewind_lanes(struct cstrace_trace *trace)
 			lane->chunks.count = 0;
 	}
 	file->bytes_read = 0;
+	file->progress = 0;
 	if (file->format.restart) {
 		file->bytes_listed = file->chunks_held = 0;
 		file->format.restart(file);
@@ -259,11 +267,5 @@ int file_new_program(struct file *file, struct space *space, const struct filter
 
 double cstrace_progress(const struct cstrace_trace *trace)
 {
-	if (trace->source->next_chunk != next_chunk)
-		return 0;
-
-	const struct file *file = file_of(trace);
-	uint64_t total = file->bytes_listed + file->bytes_unlisted;
-
-	return total ? (double)file->bytes_read / (double)total : 1;
+	return trace->source->next_chunk == next_chunk ? file_of(trace)->progress : 0;
 }

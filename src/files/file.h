@@ -62,6 +62,7 @@ struct file {
 	struct file_lane *lanes;
 	size_t busy_lane, chunks_held;
 	uint64_t bytes_unlisted, bytes_listed, bytes_read;
+	_Atomic double progress; /* any thread may read it */
 
 	struct space *given_code; /* lies over every other space */
 	size_t mappings_made;
