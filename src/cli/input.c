@@ -81,11 +81,15 @@ static unsigned parse_register(const struct argp_state *state, char *text,
 	const char *name = strsep(&text, "=");
 
 	for (size_t i = 0; text && i < COUNT_OF(registers); i++) {
-		if (!strcasecmp(name, registers[i].name)) {
-			*(uint32_t *)((char *)unit + registers[i].offset) =
-				parse_number(state, text);
-			return 1 << i;
-		}
+		if (strcasecmp(name, registers[i].name) != 0)
+			continue;
+
+		uint64_t value = parse_number(state, text);
+
+		if (value > UINT32_MAX)
+			argp_error(state, "--unit %s=%s does not fit in 32 bits", name, text);
+		*(uint32_t *)((char *)unit + registers[i].offset) = value;
+		return 1 << i;
 	}
 	argp_error(state, "--unit has \"%s\" where it takes a register's NAME=VALUE", name);
 	return 0;

@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 
 	int status = run(argc, argv);
 
-	if (fflush(stdout) || ferror(stdout))
+	if (status != STATUS_UNUSABLE && (fflush(stdout) || ferror(stdout)))
 		return complain("cannot write the output: %m");
 	return status;
 }

@@ -1,6 +1,8 @@
+/* Lists the packets that the parser sees, and the elements that each gives. */
 #include "cli/packets.h"
 
 #include "base/error.h"
+#include "cli/command.h"
 #include "decode/lane.h"
 
 #include <inttypes.h>
@@ -105,7 +107,7 @@ static int report_gaps(struct cstrace_trace *trace, struct queue *queue)
 
 		if (queue->next->kind != ELEMENT_GAP)
 			continue;
-		fprintf(stderr, "cstrace: gap: %s\n", cstrace_explain_gap(trace, &gap));
+		complain("gap: %s", cstrace_explain_gap(trace, &gap));
 		gaps++;
 	}
 	return gaps;
