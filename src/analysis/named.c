@@ -110,7 +110,7 @@ int cstrace_waive(struct cstrace_path *path, const char *function)
 
 	if (result == 0 || result == -ENOENT || result == -ENOTSUP)
 		result = APPEND(path->waivers, named);
-	if (result < 0)
+	if (result != 0)
 		named_deinit(&named);
 	return result;
 }

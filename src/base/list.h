@@ -20,9 +20,10 @@
 		 : ((list).items[(list).count] = (__VA_ARGS__), (list).count++, 0))
 
 #define LAST(list) ((list).items[(list).count - 1])
+#define ITEM_SIZE(list) sizeof(__typeof__((list).items[0]))
 
 #define SORT(list, compare)                                                                        \
-	((list).count ? qsort((list).items, (list).count, sizeof *(list).items, compare) : (void)0)
+	((list).count ? qsort((list).items, (list).count, ITEM_SIZE(list), compare) : (void)0)
 
 /* How many items of a sorted array are not greater than the key. */
 static inline size_t upper_bound(const void *items, size_t count, size_t item_size, const void *key,
@@ -42,6 +43,6 @@ static inline size_t upper_bound(const void *items, size_t count, size_t item_si
 }
 
 #define UPPER_BOUND(list, key, compare)                                                            \
-	upper_bound((list).items, (list).count, sizeof *(list).items, key, compare)
+	upper_bound((list).items, (list).count, ITEM_SIZE(list), key, compare)
 
 #endif
