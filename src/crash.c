@@ -1,7 +1,7 @@
 /* Regions that end in a signal handler. The handler only wakes the helper and waits: that thread
  * has a sound stack, holds no lock, and has a malloc arena of its own. */
+#include "base/clock.h"
 #include "base/error.h"
-#include "capture/clock.h"
 #include "capture/helper.h"
 #include "recording.h"
 #include "stubs.h"

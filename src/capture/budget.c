@@ -1,8 +1,8 @@
 /* Chooses the size of rings, and reclaims idle ones. */
 #include "capture/budget.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "capture/clock.h"
 #include "capture/events.h"
 #include "capture/helper.h"
 #include "capture/registry.h"

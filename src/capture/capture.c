@@ -1,9 +1,9 @@
 /* Begins and ends regions. A warm thread takes no lock but its own. */
 #include "capture/capture.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "capture/budget.h"
-#include "capture/clock.h"
 #include "capture/helper.h"
 #include "capture/registry.h"
 

@@ -1,9 +1,9 @@
 /* The library's one thread. It waits on a bare futex, which a signal handler may wake. */
 #include "capture/helper.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/util.h"
-#include "capture/clock.h"
 
 #include <linux/futex.h>
 #include <pthread.h>

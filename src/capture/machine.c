@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/util.h"
-#include "capture/sysfs.h"
-#include "capture/unit.h"
+#include "hardware/sysfs.h"
+#include "hardware/unit.h"
 
 #include <dirent.h>
 #include <stdio.h>

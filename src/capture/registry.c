@@ -1,8 +1,8 @@
 /* Keeps the list of captures, through thread exits and forks, and has the helper serve it. */
 #include "capture/registry.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "capture/clock.h"
 #include "capture/helper.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Starts, flushes and stops a session's events. */
 #include "capture/session.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "capture/clock.h"
 #include "capture/events.h"
 #include "capture/threads.h"
 

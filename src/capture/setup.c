@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "capture/filters.h"
-#include "capture/sysfs.h"
-#include "capture/unit.h"
+#include "hardware/sysfs.h"
+#include "hardware/unit.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Works out from the kernel's records what was traced and what was lost. */
 #include "capture/slices.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "capture/clock.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
  * replace them, nothing is left behind, and the kernel frees a dead holder's lock. */
 #include "capture/turn.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/util.h"
-#include "capture/clock.h"
 #include "capture/machine.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* cstrace doctor: describes the machine, and then tries the library on it. */
+#include "base/clock.h"
 #include "base/util.h"
-#include "capture/clock.h"
 #include "cli/command.h"
 
 #include <argp.h>

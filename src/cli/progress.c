@@ -1,7 +1,7 @@
 /* Draws the percentage from a thread of its own, since one library call may read a whole trace. */
 #include "cli/progress.h"
 
-#include "capture/clock.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

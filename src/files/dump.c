@@ -1,9 +1,9 @@
 /* A sink's bytes as its device node gives them, with registers from the caller or from sysfs. */
-#include "capture/sysfs.h"
-#include "capture/unit.h"
 #include "decode/unit.h"
 #include "files/binaries.h"
 #include "files/buffer.h"
+#include "hardware/sysfs.h"
+#include "hardware/unit.h"
 
 #include <dirent.h>
 #include <unistd.h>

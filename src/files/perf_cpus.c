@@ -1,13 +1,13 @@
 /* The trace units of a recording: their registers, trace IDs and sinks. */
 #include "decode/frames.h"
 #include "files/perf_recording.h"
+#include "hardware/unit.h"
 
 #include <inttypes.h>
 
 enum {
 	MOST_CPUS = 4096,
 	ETMV4_ARCHITECTURE = 0x4a13, /* TRCDEVARCH bits 15:0 */
-	PTM_MAJOR_VERSION = 3,	     /* ETMIDR bits 11:8 */
 	VIRTUAL_COUNTER = 1,	     /* the source of timestamps that perf's clock has too */
 };
 
@@ -28,9 +28,7 @@ static bool read_etmv3(struct traced_cpu *cpu, struct bytes words)
 	struct perf_etmv3_registers given;
 	bool whole = bytes_read(words, 0, &given, sizeof given);
 
-	cpu->unit = (struct cstrace_unit){.protocol = bits(given.etmidr, 11, 8) == PTM_MAJOR_VERSION
-							      ? CSTRACE_PTM
-							      : CSTRACE_ETMV3,
+	cpu->unit = (struct cstrace_unit){.protocol = protocol_of_etmidr(given.etmidr),
 					  .trace_id = given.trace_id % TRACE_IDS,
 					  .etmcr = given.etmcr,
 					  .etmidr = given.etmidr,

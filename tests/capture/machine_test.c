@@ -1,9 +1,9 @@
 /* Routes, options and diagnoses, for machines that exist only as sysfs trees. */
 #include "capture/filters.h"
 #include "capture/setup.h"
-#include "capture/sysfs.h"
 #include "capture/tree.h"
-#include "capture/unit.h"
+#include "hardware/sysfs.h"
+#include "hardware/unit.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* TRBE, which the board cannot model, on rings filled as coresight-trbe.c fills them: raw bytes, a
  * start aligned with padding that no record covers, COLLISION at the limit, and an empty TRUNCATED
  * record when there is no room. An ETR without a formatter differs only in lacking the RAW flag. */
-#include "capture/sysfs.h"
 #include "capture/tree.h"
+#include "hardware/sysfs.h"
 #include "recording.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #include "capture/tree.h"
 
 #include "capture/machine.h"
-#include "capture/sysfs.h"
 #include "common/files.h"
+#include "hardware/sysfs.h"
 
 #include <stdio.h>
 #include <unistd.h>

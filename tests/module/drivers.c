@@ -1,8 +1,8 @@
 /* Swaps the driver of the board's ETRs. */
 #include "module/drivers.h"
 
-#include "capture/sysfs.h"
 #include "common/assertions.h"
+#include "hardware/sysfs.h"
 
 #include <fcntl.h>
 #include <glob.h>

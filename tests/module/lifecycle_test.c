@@ -2,8 +2,8 @@
 #include "module/bystander.h"
 #include "module/tests.h"
 
-#include "capture/clock.h"
-#include "capture/sysfs.h"
+#include "base/clock.h"
+#include "hardware/sysfs.h"
 
 #include <signal.h>
 #include <stdatomic.h>

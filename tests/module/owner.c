@@ -2,7 +2,7 @@
 #include "module/owner.h"
 
 #include "base/util.h"
-#include "capture/sysfs.h"
+#include "hardware/sysfs.h"
 
 #include <err.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Small text files, as sysfs and procfs hold them. */
-#include "capture/sysfs.h"
+#include "hardware/sysfs.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

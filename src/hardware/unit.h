@@ -1,8 +1,11 @@
 /* A trace unit's ID registers, read from its folder in sysfs or from a copy of that. */
-#ifndef CAPTURE_UNIT_H
-#define CAPTURE_UNIT_H
+#ifndef HARDWARE_UNIT_H
+#define HARDWARE_UNIT_H
 
 #include <cstrace/stream.h>
+
+/* CSTRACE_ETMV3 or CSTRACE_PTM. */
+enum cstrace_protocol protocol_of_etmidr(uint32_t etmidr);
 
 /* `folder` is the like of /sys/bus/coresight/devices/etm0. Fills in the protocol and the ID
  * registers. The trace ID and TRCCONFIGR or ETMCR belong to a session, and are left zero. */

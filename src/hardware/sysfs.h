@@ -1,6 +1,6 @@
 /* Small text files, as sysfs and procfs hold them. */
-#ifndef CAPTURE_SYSFS_H
-#define CAPTURE_SYSFS_H
+#ifndef HARDWARE_SYSFS_H
+#define HARDWARE_SYSFS_H
 
 #include "base/path.h"
 

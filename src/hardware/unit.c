@@ -1,9 +1,9 @@
 /* A trace unit's ID registers, read from its folder in sysfs or from a copy of that. */
-#include "capture/unit.h"
+#include "hardware/unit.h"
 
 #include "base/error.h"
 #include "base/util.h"
-#include "capture/sysfs.h"
+#include "hardware/sysfs.h"
 
 #include <unistd.h>
 
@@ -11,6 +11,11 @@ enum {
 	ETE_ARCHITECTURE = 0x5a13, /* TRCDEVARCH bits 15:0 */
 	PTM_MAJOR_VERSION = 3,	   /* ETMIDR bits 11:8 */
 };
+
+enum cstrace_protocol protocol_of_etmidr(uint32_t etmidr)
+{
+	return bits(etmidr, 11, 8) == PTM_MAJOR_VERSION ? CSTRACE_PTM : CSTRACE_ETMV3;
+}
 
 int unit_read_register(uint32_t *value, const char *folder, const char *name)
 {
@@ -29,8 +34,7 @@ static int read_etmv3(struct cstrace_unit *unit, const char *folder)
 	if (unit_read_register(&unit->etmidr, folder, "mgmt/etmidr") ||
 	    unit_read_register(&unit->etmccer, folder, "mgmt/etmccer"))
 		return -ENODEV;
-	unit->protocol =
-		bits(unit->etmidr, 11, 8) == PTM_MAJOR_VERSION ? CSTRACE_PTM : CSTRACE_ETMV3;
+	unit->protocol = protocol_of_etmidr(unit->etmidr);
 	return 0;
 }
 

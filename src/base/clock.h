@@ -1,6 +1,6 @@
 /* The monotonic clock, in nanoseconds. All of it is async-signal-safe. */
-#ifndef CAPTURE_CLOCK_H
-#define CAPTURE_CLOCK_H
+#ifndef BASE_CLOCK_H
+#define BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
