@@ -113,7 +113,7 @@ static void try_path(struct search *search, const char *path)
 	if (search->image)
 		return;
 
-	int error = require_regular_file(path) ?: image_open(&image, path, search->name);
+	int error = image_open(&image, path, search->name);
 
 	if (!error)
 		error = check_image(search, image, path);

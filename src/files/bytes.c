@@ -5,7 +5,6 @@
 #include "files/spool.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,26 +12,6 @@ enum {
 	COPY_SIZE = 16384,
 	LARGEST_DEVICE_GIB = 4,
 };
-
-int bytes_map_descriptor(struct bytes *bytes, int descriptor, const char *name)
-{
-	struct stat status;
-
-	*bytes = (struct bytes){0};
-	if (fstat(descriptor, &status))
-		return fail(errno, "cannot read %s: %m", name);
-
-	if (!status.st_size)
-		return 0;
-
-	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-
-	if (data == MAP_FAILED)
-		return fail(errno, "cannot map the %jd bytes of %s: %m", (intmax_t)status.st_size,
-			    name);
-	*bytes = (struct bytes){data, status.st_size};
-	return 0;
-}
 
 static int copy_to_spool(struct spool *spool, int descriptor, const char *name, const char *magic,
 			 bool is_device)
@@ -86,29 +65,9 @@ static int map_path(struct bytes *bytes, const char *path, const char *magic)
 	return error;
 }
 
-int require_regular_file(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status))
-		return fail(errno, "cannot open %s: %m", path);
-	return S_ISREG(status.st_mode) ? 0 : fail(EINVAL, "%s is not a regular file", path);
-}
-
-int bytes_map_file(struct bytes *bytes, const char *path)
-{
-	return require_regular_file(path) ?: map_path(bytes, path, "");
-}
-
 int bytes_map_input(struct bytes *bytes, const char *path, const char *magic)
 {
 	if (!strcmp(path, "-"))
 		return map_any_descriptor(bytes, STDIN_FILENO, "standard input", magic);
 	return map_path(bytes, path, magic);
-}
-
-void bytes_unmap(struct bytes bytes)
-{
-	if (bytes.size)
-		munmap((void *)bytes.data, bytes.size);
 }

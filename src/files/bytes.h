@@ -2,29 +2,16 @@
 #ifndef FILES_BYTES_H
 #define FILES_BYTES_H
 
+#include "base/mapped.h"
 #include "image/image.h"
 
 #include <elf.h>
 #include <stdio.h>
 #include <string.h>
 
-struct bytes {
-	const uint8_t *data;
-	size_t size;
-};
-
-/* Merely opening a device can act on it, so check a path that came from a file first. */
-int require_regular_file(const char *path);
-
-/* Maps a regular file, and refuses any other kind. */
-int bytes_map_file(struct bytes *bytes, const char *path);
-
-/* Also takes a pipe, a device or "-" for standard input, which it reads to the end, or until it is
- * seen not to start with `magic`. */
+/* Like bytes_map_file(), but also takes a pipe, a device or "-" for standard input, which it reads
+ * to the end, or until it is seen not to start with `magic`. */
 int bytes_map_input(struct bytes *bytes, const char *path, const char *magic);
-
-int bytes_map_descriptor(struct bytes *bytes, int descriptor, const char *name);
-void bytes_unmap(struct bytes bytes);
 
 static inline bool bytes_hold(struct bytes bytes, uint64_t offset, uint64_t size)
 {

@@ -1,17 +1,14 @@
 /* Images, and what is read from an ELF file as soon as it is opened: its headers. */
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/mapped.h"
 #include "image/private.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum {
@@ -192,38 +189,14 @@ static int finish(struct image **finished, struct image *image, int result)
 	return 0;
 }
 
-static int map_descriptor(struct image *image, int file)
-{
-	struct stat status;
-
-	if (fstat(file, &status) < 0)
-		return fail(errno, "cannot read %s: %m", image->path);
-	if (!S_ISREG(status.st_mode))
-		return fail(EINVAL, "%s is not a regular file", image->path);
-	if (status.st_size == 0)
-		return 0;
-
-	void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-
-	if (bytes == MAP_FAILED)
-		return fail(errno, "cannot map %s: %m", image->path);
-	image->bytes = bytes;
-	image->size = status.st_size;
-	image->mapped = true;
-	return 0;
-}
-
 static int map_file(struct image *image)
 {
-	/* Without O_NONBLOCK, a path that names a FIFO would hang. */
-	int file = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct bytes contents = {0};
+	int result = bytes_map_file(&contents, image->path);
 
-	if (file < 0)
-		return fail(errno, "cannot open %s: %m", image->path);
-
-	int result = map_descriptor(image, file);
-
-	close(file);
+	image->bytes = (uint8_t *)contents.data;
+	image->size = contents.size;
+	image->mapped = contents.size > 0;
 	return result;
 }
 
@@ -254,7 +227,7 @@ void image_detach(struct image *image)
 	if (!copy)
 		return;
 	memcpy(copy, image->bytes, image->size);
-	munmap(image->bytes, image->size);
+	bytes_unmap((struct bytes){image->bytes, image->size});
 	image->bytes = copy;
 	image->mapped = false;
 }
@@ -280,7 +253,7 @@ void image_release(struct image *image)
 	free_debug_info(image);
 	free_symbols(image);
 	if (image->mapped)
-		munmap(image->bytes, image->size);
+		bytes_unmap((struct bytes){image->bytes, image->size});
 	else
 		free(image->bytes);
 	free(image->resolvers.symbols);
