@@ -23,7 +23,7 @@ void copy_chunks(chunk_list *chunks, struct cstrace_trace *trace)
 			if (!chunk.size)
 				continue;
 			chunk.bytes = memcpy(allocate(chunk.size), chunk.bytes, chunk.size);
-			APPEND(*chunks, chunk);
+			MUST_APPEND(*chunks, chunk);
 		}
 		check(result);
 	}

@@ -9,7 +9,7 @@
 /* Cleared memory. Exits if there is none. */
 void *allocate(size_t size);
 
-typedef LIST_OF(struct chunk) chunk_list;
+typedef LIST(struct chunk) chunk_list;
 
 /* Appends the trace's chunks with copies of their bytes. Units and programs stay the trace's. */
 void copy_chunks(chunk_list *chunks, struct cstrace_trace *trace);

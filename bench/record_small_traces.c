@@ -66,7 +66,7 @@ static void parse(void *input)
 
 int main(int argc, char **argv)
 {
-	LIST_OF(struct cstrace_trace *) traces = {0};
+	LIST(struct cstrace_trace *) traces = {0};
 	chunk_list chunks = {0};
 	struct cstrace *tracer;
 
@@ -78,7 +78,7 @@ int main(int argc, char **argv)
 		char *input = make_input();
 		size_t first = chunks.count;
 
-		APPEND(traces, NULL);
+		MUST_APPEND(traces, NULL);
 		check(cstrace_call(tracer, parse, input, &LAST(traces)));
 		copy_chunks(&chunks, LAST(traces));
 		for (size_t i = first; i < chunks.count; i++)
@@ -87,8 +87,8 @@ int main(int argc, char **argv)
 	}
 	if (!chunks.count)
 		errx(1, "nothing was traced");
-	APPEND(traces, trace_of_chunks(chunks.items, chunks.count, chunks.items->runner.program,
-				       (struct markers){0}));
+	MUST_APPEND(traces, trace_of_chunks(chunks.items, chunks.count,
+					    chunks.items->runner.program, (struct markers){0}));
 	check(cstrace_save(LAST(traces), argv[1]));
 	for (size_t i = 0; i < traces.count; i++)
 		cstrace_trace_free(traces.items[i]);

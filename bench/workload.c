@@ -57,7 +57,7 @@ struct peer_decoder {
 };
 
 struct peer {
-	LIST_OF(struct peer_decoder) decoders;
+	LIST(struct peer_decoder) decoders;
 	const struct space *space;
 	uint64_t instructions;
 };
@@ -91,7 +91,7 @@ static struct opencsd *decoder_for(struct peer *peer, const struct chunk *chunk)
 
 	if (!decoder.opencsd)
 		errx(1, "OpenCSD refuses trace ID %#x", chunk->unit->trace_id);
-	APPEND(peer->decoders, decoder);
+	MUST_APPEND(peer->decoders, decoder);
 	return decoder.opencsd;
 }
 

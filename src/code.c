@@ -90,23 +90,23 @@ static int refresh_loaded(struct code *code)
 static int find_again(struct code_filter *filter, const struct space *former,
 		      const struct space *space)
 {
-	struct range_list found = {0};
+	range_list found = {0};
 	int error = filter->find(space, filter->name, &found);
 
 	if (!error) {
-		free(filter->found.ranges);
+		free(filter->found.items);
 		filter->found = found;
 		return 0;
 	}
-	free(found.ranges);
+	free(found.items);
 	if (error == -ENOMEM)
 		return error;
 
 	size_t kept = 0;
 
 	for (size_t i = 0; i < filter->found.count; i++)
-		if (same_code_at(former, space, filter->found.ranges[i].start))
-			filter->found.ranges[kept++] = filter->found.ranges[i];
+		if (same_code_at(former, space, filter->found.items[i].start))
+			filter->found.items[kept++] = filter->found.items[i];
 	filter->found.count = kept;
 	return 0;
 }
@@ -124,9 +124,9 @@ static int refresh_space(struct code *code)
 
 	for (size_t i = 0; i < count && !error; i++)
 		error = space_map(space, generated[i]);
-	for (size_t i = 0; i < code->filter_count && !error; i++)
-		if (code->filters[i].find)
-			error = find_again(&code->filters[i], code->space, space);
+	for (size_t i = 0; i < code->filters.count && !error; i++)
+		if (code->filters.items[i].find)
+			error = find_again(&code->filters.items[i], code->space, space);
 	if (error) {
 		space_release(space);
 		return error;
@@ -138,24 +138,18 @@ static int refresh_space(struct code *code)
 	return 0;
 }
 
-static int append_range(struct range_list *list, struct address_range range)
-{
-	int error = RESERVE(list->ranges, list->capacity, list->count + 1);
-
-	if (!error)
-		list->ranges[list->count++] = range;
-	return error;
-}
-
 /* The stubs are among the ranges so that the hardware traces the markers, and so that filters
  * whose code has all been unloaded admit nothing, not everything. */
-static int list_ranges(const struct code *code, struct address_range stubs, struct range_list *list)
+static int list_ranges(const struct code *code, struct address_range stubs, range_list *list)
 {
-	int error = code->filter_count ? append_range(list, stubs) : 0;
+	int error = code->filters.count ? APPEND(*list, stubs) : 0;
 
-	for (size_t i = 0; i < code->filter_count; i++)
-		for (size_t j = 0; j < code->filters[i].found.count && !error; j++)
-			error = append_range(list, code->filters[i].found.ranges[j]);
+	for (size_t i = 0; i < code->filters.count; i++) {
+		const range_list *found = &code->filters.items[i].found;
+
+		for (size_t j = 0; j < found->count && !error; j++)
+			error = APPEND(*list, found->items[j]);
+	}
 	return error;
 }
 
@@ -164,20 +158,20 @@ static int make_program(struct code *code)
 	struct filter filter = {.stubs = {(uintptr_t)stubs_start, (uintptr_t)stubs_end},
 				.start_marker = (uintptr_t)start_marker,
 				.end_marker = (uintptr_t)end_marker};
-	struct range_list list = {0};
+	range_list list = {0};
 	int error = list_ranges(code, filter.stubs, &list);
 
-	filter.ranges = list.ranges;
+	filter.ranges = list.items;
 	filter.count = list.count;
 	if (!error)
 		error = program_new(&code->program, code->space, &filter);
 	if (!error) {
 		for (size_t i = 1; i < list.count; i++)
-			list.ranges[i] = widen_to_blocks(code->space, list.ranges[i]);
-		hardware_filter_cover(&code->hardware_filter, list.ranges, list.count,
+			list.items[i] = widen_to_blocks(code->space, list.items[i]);
+		hardware_filter_cover(&code->hardware_filter, list.items, list.count,
 				      code->comparator_pairs);
 	}
-	free(list.ranges);
+	free(list.items);
 	return error;
 }
 
@@ -193,7 +187,7 @@ int code_start(struct code *code, unsigned comparator_pairs)
 void code_destroy(struct code *code)
 {
 	code_clear_filters(code);
-	free(code->filters);
+	free(code->filters.items);
 	space_release(code->space);
 	space_release(code->generated);
 	space_release(code->loaded);
@@ -230,13 +224,12 @@ int code_loaded(struct code *code, struct space **loaded)
 static int keep_filter(struct code *code, struct code_filter filter, int error)
 {
 	if (!error)
-		error = RESERVE(code->filters, code->filter_capacity, code->filter_count + 1);
+		error = APPEND(code->filters, filter);
 	if (error) {
 		free(filter.name);
-		free(filter.found.ranges);
+		free(filter.found.items);
 		return error;
 	}
-	code->filters[code->filter_count++] = filter;
 	forget_program(code);
 	return 0;
 }
@@ -261,7 +254,7 @@ int code_filter_name(struct code *code, name_finder *find, const char *name)
 int code_filter_range(struct code *code, struct address_range range)
 {
 	struct code_filter filter = {0};
-	int error = append_range(&filter.found, range);
+	int error = APPEND(filter.found, range);
 
 	lock();
 	error = keep_filter(code, filter, error);
@@ -272,11 +265,11 @@ int code_filter_range(struct code *code, struct address_range range)
 void code_clear_filters(struct code *code)
 {
 	lock();
-	for (size_t i = 0; i < code->filter_count; i++) {
-		free(code->filters[i].name);
-		free(code->filters[i].found.ranges);
+	for (size_t i = 0; i < code->filters.count; i++) {
+		free(code->filters.items[i].name);
+		free(code->filters.items[i].found.items);
 	}
-	code->filter_count = 0;
+	code->filters.count = 0;
 	forget_program(code);
 	unlock();
 }

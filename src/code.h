@@ -8,19 +8,18 @@
 
 #include <stdatomic.h>
 
-typedef int name_finder(const struct space *space, const char *name, struct range_list *list);
+typedef int name_finder(const struct space *space, const char *name, range_list *list);
 
 struct code_filter {
 	name_finder *find; /* NULL for a range that was given by address */
 	char *name;
-	struct range_list found;
+	range_list found;
 };
 
 /* Starts zeroed. Any thread may call the functions below. */
 struct code {
 	unsigned comparator_pairs;
-	struct code_filter *filters;
-	size_t filter_count, filter_capacity;
+	LIST(struct code_filter) filters;
 
 	uint64_t generation;	 /* of the loader, when `loaded` was made */
 	struct space *loaded;	 /* the loader's objects */

@@ -210,9 +210,9 @@ static void destroy(struct recording *recording)
 {
 	while (recording->first)
 		recording_drop_first(recording);
-	for (size_t i = 0; i < recording->retired_count; i++)
-		program_release(recording->retired[i]);
-	free(recording->retired);
+	for (size_t i = 0; i < recording->retired.count; i++)
+		program_release(recording->retired.items[i]);
+	free(recording->retired.items);
 	free(recording->open_of_cpu);
 	program_release(recording->program);
 	program_release(recording->later_program);
@@ -269,12 +269,11 @@ static struct recording *recording_of_trace(const struct cstrace_trace *trace)
 static int retire_current(struct recording *recording)
 {
 	struct program *program = recording->current->program;
-	size_t count = recording->retired_count;
 
-	if (!count || recording->retired[count - 1] != program) {
-		if (RESERVE(recording->retired, recording->retired_capacity, count + 1))
+	if (!recording->retired.count || LAST(recording->retired) != program) {
+		if (APPEND(recording->retired, program) < 0)
 			return -ENOMEM;
-		recording->retired[recording->retired_count++] = program_hold(program);
+		program_hold(program);
 	}
 	recording_drop_first(recording);
 	recording->current = NULL;
@@ -346,7 +345,7 @@ static int rewind_recording(struct cstrace_trace *trace)
 {
 	struct recording *recording = recording_of_trace(trace);
 
-	if (recording->mode == RECORDING_FOLLOWED && recording->retired_count)
+	if (recording->mode == RECORDING_FOLLOWED && recording->retired.count)
 		return fail(ESPIPE, "a followed trace frees its bytes as it is read, and so cannot "
 				    "be rewound; save it to a file instead");
 	recording->current = NULL;

@@ -2,6 +2,7 @@
 #ifndef RECORDING_H
 #define RECORDING_H
 
+#include "base/list.h"
 #include "capture/capture.h"
 #include "decode/source.h"
 
@@ -60,8 +61,7 @@ struct recording {
 	atomic_bool out_of_memory;
 
 	/* The programs of freed pieces, whose symbols must last as long as the trace. */
-	struct program **retired;
-	size_t retired_count, retired_capacity;
+	LIST(struct program *) retired;
 
 	size_t inline_used;
 	alignas(struct piece) uint8_t inline_room[INLINE_ROOM];

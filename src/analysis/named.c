@@ -40,13 +40,13 @@ int named_init(struct named *named, struct cstrace_path *path, const char *name)
 	for (size_t i = 0; i < path->programs.count && (result == 0 || result == -ENOENT); i++) {
 		const struct program *program =
 			((struct seen_program *)path->programs.items[i])->key;
-		struct range_list parts = {0};
+		range_list parts = {0};
 
 		result = find_function(program_space(program), name, &parts);
 		for (size_t part = 0; result == 0 && part < parts.count; part++)
 			result = add_part(named, &path->flow.edges.catalog, program,
-					  parts.ranges[part].start);
-		free(parts.ranges);
+					  parts.items[part].start);
+		free(parts.items);
 	}
 	return result == -ENOENT && named->functions.count ? 0 : result;
 }

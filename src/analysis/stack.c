@@ -285,7 +285,7 @@ static void follow_exception(struct flow *flow, const struct edge *edge,
 static void seek_plt_target(struct flow *flow, struct function *entry)
 {
 	const struct space *space = program_space(flow_program(flow));
-	struct range_list parts = {0};
+	range_list parts = {0};
 	char *name;
 
 	entry->sought_plt_target = true;
@@ -293,8 +293,8 @@ static void seek_plt_target(struct flow *flow, struct function *entry)
 		return;
 	if (find_function(space, name, &parts) == 0)
 		entry->plt_target =
-			catalog_function_at(&flow->edges.catalog, space, parts.ranges[0].start);
-	free(parts.ranges);
+			catalog_function_at(&flow->edges.catalog, space, parts.items[0].start);
+	free(parts.items);
 	free(name);
 }
 

@@ -2,9 +2,9 @@
 #ifndef BASE_LIST_H
 #define BASE_LIST_H
 
-#include "base/error.h"
 #include "base/util.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define LIST(type)                                                                                 \

@@ -1,17 +1,11 @@
 /* Fits any number of address ranges into a few comparators. */
 #include "capture/filters.h"
 
+#include "base/ranges.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-static int compare_starts(const void *one, const void *other)
-{
-	const struct address_range *left = one, *right = other;
-
-	return (left->start > right->start) - (left->start < right->start);
-}
 
 /* Joins the two neighbours that have the least between them. */
 static void join_closest(struct address_range *ranges, size_t count)
@@ -32,13 +26,9 @@ void hardware_filter_cover(struct hardware_filter *filter, struct address_range 
 	struct address_range cover[MOST_HARDWARE_RANGES + 1];
 	size_t used = 0;
 
-	if (count)
-		qsort(ranges, count, sizeof *ranges, compare_starts);
+	count = merge_ranges(ranges, count);
 	for (size_t i = 0; i < count && comparator_pairs; i++) {
-		if (used && ranges[i].start <= cover[used - 1].end)
-			cover[used - 1].end = MAX(cover[used - 1].end, ranges[i].end);
-		else
-			cover[used++] = ranges[i];
+		cover[used++] = ranges[i];
 		if (used > comparator_pairs)
 			join_closest(cover, used--);
 	}

@@ -17,7 +17,7 @@ struct hardware_filter {
 	struct address_range ranges[MOST_HARDWARE_RANGES];
 };
 
-/* Covers the ranges, which it reorders, with as little else as the comparators allow. */
+/* Covers the ranges, which it overwrites, with as little else as the comparators allow. */
 void hardware_filter_cover(struct hardware_filter *filter, struct address_range *ranges,
 			   size_t count, unsigned comparator_pairs);
 

@@ -2,6 +2,7 @@
 #include "capture/threads.h"
 
 #include "base/error.h"
+#include "base/list.h"
 #include "capture/events.h"
 
 #include <dirent.h>
@@ -21,16 +22,14 @@ struct pinned_thread {
 struct pinning {
 	int cpu;
 	int helper_tid;
-	struct pinned_thread *threads;
-	size_t count, capacity;
+	LIST(struct pinned_thread) threads;
 };
 
 struct attachment {
 	struct session *session;
 	struct perf_event_attr attr;
 	bool needs_dummy;
-	int *seen;
-	size_t seen_count, seen_capacity;
+	LIST(int) seen;
 };
 
 /* The next thread in /proc/self/task other than `skipped`, or 0. */
@@ -62,16 +61,14 @@ static int choose_cpu(const struct machine *machine, const cpu_set_t *preferred)
 static int pin_thread(struct pinning *pinning, const struct machine *machine, int tid)
 {
 	struct pinned_thread thread = {.tid = tid};
-	int error = RESERVE(pinning->threads, pinning->capacity, pinning->count + 1);
 	cpu_set_t one;
 
-	if (error)
-		return error;
 	if (sched_getaffinity(tid, sizeof thread.former_cpus, &thread.former_cpus) != 0)
 		return fail(errno, "cannot read the CPUs of thread %d: %m", tid);
-	if (!pinning->count)
+	if (!pinning->threads.count)
 		pinning->cpu = choose_cpu(machine, &thread.former_cpus);
-	pinning->threads[pinning->count++] = thread;
+	if (APPEND(pinning->threads, thread) < 0)
+		return -ENOMEM;
 	CPU_ZERO(&one);
 	CPU_SET(pinning->cpu, &one);
 	if (sched_setaffinity(tid, sizeof one, &one) != 0)
@@ -82,11 +79,11 @@ static int pin_thread(struct pinning *pinning, const struct machine *machine, in
 /* A thread that started while the others were pinned gets the CPUs of the first. */
 static const cpu_set_t *former_cpus_of(const struct pinning *pinning, int tid)
 {
-	size_t i = pinning->count - 1;
+	size_t i = pinning->threads.count - 1;
 
-	while (i > 0 && pinning->threads[i].tid != tid)
+	while (i > 0 && pinning->threads.items[i].tid != tid)
 		i--;
-	return &pinning->threads[i].former_cpus;
+	return &pinning->threads.items[i].former_cpus;
 }
 
 void pinning_undo(struct pinning *pinning)
@@ -94,7 +91,7 @@ void pinning_undo(struct pinning *pinning)
 	if (!pinning)
 		return;
 
-	DIR *tasks = pinning->count ? opendir("/proc/self/task") : NULL;
+	DIR *tasks = pinning->threads.count ? opendir("/proc/self/task") : NULL;
 
 	for (int tid; tasks && (tid = next_thread(tasks, pinning->helper_tid));) {
 		cpu_set_t cpus;
@@ -106,7 +103,7 @@ void pinning_undo(struct pinning *pinning)
 	}
 	if (tasks)
 		closedir(tasks);
-	free(pinning->threads);
+	free(pinning->threads.items);
 	free(pinning);
 }
 
@@ -149,8 +146,8 @@ static int attach_thread(struct attachment *attachment, int tid, bool may_have_i
 
 static bool has_seen(const struct attachment *attachment, int tid)
 {
-	for (size_t i = 0; i < attachment->seen_count; i++)
-		if (attachment->seen[i] == tid)
+	for (size_t i = 0; i < attachment->seen.count; i++)
+		if (attachment->seen.items[i] == tid)
 			return true;
 	return false;
 }
@@ -162,14 +159,9 @@ static int list_new_threads(struct attachment *attachment)
 
 	if (!tasks)
 		return fail(errno, "cannot list the threads in /proc/self/task: %m");
-	for (int tid; !error && (tid = next_thread(tasks, gettid()));) {
-		if (has_seen(attachment, tid))
-			continue;
-		error = RESERVE(attachment->seen, attachment->seen_capacity,
-				attachment->seen_count + 1);
-		if (!error)
-			attachment->seen[attachment->seen_count++] = tid;
-	}
+	for (int tid; !error && (tid = next_thread(tasks, gettid()));)
+		if (!has_seen(attachment, tid))
+			error = APPEND(attachment->seen, tid);
 	closedir(tasks);
 	return error;
 }
@@ -183,11 +175,13 @@ static int attach_all(struct attachment *attachment)
 	for (int look = 0; look < MOST_LOOKS; look++) {
 		int error = list_new_threads(attachment);
 
-		if (error || done == attachment->seen_count)
+		if (error || done == attachment->seen.count)
 			return error;
-		for (; done < attachment->seen_count; done++)
-			if ((error = attach_thread(attachment, attachment->seen[done], look > 0)))
+		for (; done < attachment->seen.count; done++) {
+			error = attach_thread(attachment, attachment->seen.items[done], look > 0);
+			if (error)
 				return error;
+		}
 	}
 	return 0;
 }
@@ -207,6 +201,6 @@ int threads_attach(struct session *session)
 
 	int error = attach_all(&attachment);
 
-	free(attachment.seen);
+	free(attachment.seen.items);
 	return error;
 }

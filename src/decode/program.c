@@ -1,6 +1,7 @@
 #include "decode/program.h"
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "decode/cache.h"
 
 #include <stdatomic.h>
@@ -19,27 +20,6 @@ struct program {
 	struct address_range ranges[];
 };
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct address_range *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-static size_t sort_and_merge(struct address_range *ranges, size_t count)
-{
-	size_t merged = 0;
-
-	qsort(ranges, count, sizeof *ranges, compare_starts);
-	for (size_t i = 0; i < count; i++) {
-		if (merged && ranges[i].start <= ranges[merged - 1].end)
-			ranges[merged - 1].end = MAX(ranges[merged - 1].end, ranges[i].end);
-		else
-			ranges[merged++] = ranges[i];
-	}
-	return merged;
-}
-
 int program_new(struct program **result, struct space *space, const struct filter *filter)
 {
 	size_t count = filter ? filter->count : 0;
@@ -54,7 +34,7 @@ int program_new(struct program **result, struct space *space, const struct filte
 	for (size_t i = 0; i < count; i++)
 		program->ranges[i] = filter->ranges[i];
 	program->filter.ranges = program->ranges;
-	program->filter.count = sort_and_merge(program->ranges, count);
+	program->filter.count = merge_ranges(program->ranges, count);
 	*result = program;
 	return 0;
 }

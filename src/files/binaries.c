@@ -1,6 +1,7 @@
 /* Looks for binaries under the symfs root, in perf's build-ID cache and at their own paths. */
 #include "files/binaries.h"
 
+#include "base/error.h"
 #include "base/path.h"
 #include "image/process.h"
 

@@ -1,6 +1,8 @@
 /* Divides a sink's contents among the trace sources that wrote them. */
 #include "files/buffer.h"
 
+#include "base/error.h"
+
 static int list_writer(struct file *file, struct bytes bytes, bool formatted,
 		       const struct writer *writer)
 {

@@ -1,4 +1,5 @@
 /* A sink's bytes as its device node gives them, with registers from the caller or from sysfs. */
+#include "base/error.h"
 #include "decode/unit.h"
 #include "files/binaries.h"
 #include "files/buffer.h"

@@ -1,6 +1,8 @@
 /* The source of chunks behind a loaded trace. */
 #include "files/file.h"
 
+#include "base/error.h"
+
 enum {
 	/* Longer chunks are given in parts, so that progress shows. */
 	LONGEST_PART = 8 << 20,

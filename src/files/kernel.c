@@ -1,4 +1,5 @@
 /* The kernel's code, from a vmlinux or from a copy of kcore. */
+#include "base/error.h"
 #include "base/path.h"
 #include "files/binaries.h"
 #include "image/symbols.h"

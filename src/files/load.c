@@ -1,4 +1,5 @@
 /* Tells the kinds of input apart. */
+#include "base/error.h"
 #include "files/binaries.h"
 #include "files/perf_recording.h"
 

@@ -1,4 +1,5 @@
 /* Turns a recording's slices into chunks, as the reader comes to them. */
+#include "base/error.h"
 #include "decode/unit.h"
 #include "files/binaries.h"
 #include "files/buffer.h"

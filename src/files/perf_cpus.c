@@ -1,4 +1,5 @@
 /* The trace units of a recording: their registers, trace IDs and sinks. */
+#include "base/error.h"
 #include "decode/frames.h"
 #include "files/perf_recording.h"
 #include "hardware/unit.h"

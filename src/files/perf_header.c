@@ -1,4 +1,5 @@
 /* The outline of a perf.data file: its header, events, features and run of records. */
+#include "base/error.h"
 #include "files/perf_recording.h"
 
 #include <inttypes.h>

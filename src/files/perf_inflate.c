@@ -1,4 +1,5 @@
 /* The zstd data that `perf record -z` and `simpleperf record -z` write. */
+#include "base/error.h"
 #include "files/perf_recording.h"
 
 #include <zstd.h>

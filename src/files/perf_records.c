@@ -1,4 +1,5 @@
 /* Gathers from perf's records what decoding needs. */
+#include "base/error.h"
 #include "files/binaries.h"
 #include "files/perf_recording.h"
 

@@ -1,4 +1,5 @@
 /* Matches the kernel's AUX records with the bytes that perf copied, and finds what was lost. */
+#include "base/error.h"
 #include "decode/frames.h"
 #include "files/perf_recording.h"
 

@@ -1,6 +1,7 @@
 /* Follows address spaces through mmap, fork and exec. */
 #include "files/processes.h"
 
+#include "base/error.h"
 #include "files/binaries.h"
 
 #include <search.h>

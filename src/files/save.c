@@ -1,4 +1,5 @@
 /* Saves a trace in one pass over its chunks. */
+#include "base/error.h"
 #include "files/saver.h"
 
 #include <cstrace/file.h>

@@ -1,4 +1,5 @@
 /* Loads a trace that cstrace_save() wrote, from the section that saved_format.h describes. */
+#include "base/error.h"
 #include "files/binaries.h"
 #include "files/saved_format.h"
 #include "image/symbols.h"

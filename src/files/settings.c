@@ -1,6 +1,7 @@
 /* Reads .ini files through inih, which is given each line in a form that it takes. */
 #include "files/settings.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "files/bytes.h"
 

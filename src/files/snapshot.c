@@ -1,6 +1,7 @@
 /* Reads a snapshot's devices and trace buffers. */
 #include "files/snapshot.h"
 
+#include "base/error.h"
 #include "files/buffer.h"
 
 #include <dirent.h>

@@ -1,4 +1,5 @@
 /* The memory dumps of a snapshot, and the programs that they make. */
+#include "base/error.h"
 #include "files/snapshot.h"
 
 enum {

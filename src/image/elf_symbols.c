@@ -135,7 +135,7 @@ static bool names_code(const GElf_Sym *entry, const char *name)
 }
 
 static int read_entries(const struct image *image, Elf *elf, const struct elf_symbols *table,
-			struct symbol_list *list)
+			symbol_list *list)
 {
 	const char *source_file = NULL;
 	GElf_Ehdr file;
@@ -162,13 +162,13 @@ static int read_entries(const struct image *image, Elf *elf, const struct elf_sy
 		if (type == STT_FILE)
 			source_file = name[0] ? name : NULL;
 		if (names_code(&entry, name) && place_symbol(image, elf, &file, &entry, &symbol) &&
-		    symbol_list_add(list, &symbol) < 0)
+		    APPEND(*list, symbol) < 0)
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-int read_symbol_table(const struct image *image, const struct image *file, struct symbol_list *list)
+int read_symbol_table(const struct image *image, const struct image *file, symbol_list *list)
 {
 	Elf *elf = image_elf(file);
 	struct elf_symbols table = elf_symbols_of(file, elf, find_section(elf, SHT_SYMTAB));
@@ -178,7 +178,7 @@ int read_symbol_table(const struct image *image, const struct image *file, struc
 	return result < 0 ? result : table.entries != NULL;
 }
 
-int read_dynamic_symbols(const struct image *image, struct symbol_list *list)
+int read_dynamic_symbols(const struct image *image, symbol_list *list)
 {
 	Elf *elf = image_elf(image);
 	struct elf_symbols table = elf_symbols_of(image, elf, find_section(elf, SHT_DYNSYM));
@@ -220,7 +220,7 @@ static bool copy_from(const struct image *image, uint64_t link_address, void *bu
 }
 
 static int read_unwind_row(const struct image *image, uint64_t base, struct unwind_row row,
-			   struct symbol_list *list)
+			   symbol_list *list)
 {
 	uint64_t function = base + row.function, at = base + row.entry;
 	struct symbol symbol = {.type = SYMBOL_FUNCTION};
@@ -231,10 +231,10 @@ static int read_unwind_row(const struct image *image, uint64_t base, struct unwi
 	    !image_offset_of(image, function, &symbol.offset))
 		return 0;
 	symbol.size = entry.size;
-	return symbol_list_add(list, &symbol);
+	return APPEND(*list, symbol);
 }
 
-int read_unwind_table(const struct image *image, struct symbol_list *list)
+int read_unwind_table(const struct image *image, symbol_list *list)
 {
 	Elf *elf = image_elf(image);
 	struct unwind_header header;

@@ -90,7 +90,7 @@ static void read_notes(struct image *image, uint64_t offset, uint64_t size, uint
 
 static int read_segments(struct image *image, Elf *elf)
 {
-	size_t count, capacity = 0;
+	size_t count;
 	GElf_Phdr header;
 
 	if (elf_getphdrnum(elf, &count) != 0)
@@ -100,14 +100,16 @@ static int read_segments(struct image *image, Elf *elf)
 			read_notes(image, header.p_offset, header.p_filesz, header.p_align);
 		if (header.p_type != PT_LOAD || !header.p_filesz || header.p_offset >= image->size)
 			continue;
-		if (RESERVE(image->segments, capacity, image->segment_count + 1) < 0)
-			return -ENOMEM;
-		image->segments[image->segment_count++] = (struct segment){
+
+		struct segment segment = {
 			.link_address = header.p_vaddr,
 			.offset = header.p_offset,
 			.size = MIN(header.p_filesz, image->size - header.p_offset),
 			.executable = header.p_flags & PF_X,
 		};
+
+		if (APPEND(image->segments, segment) < 0)
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -256,8 +258,8 @@ void image_release(struct image *image)
 		bytes_unmap((struct bytes){image->bytes, image->size});
 	else
 		free(image->bytes);
-	free(image->resolvers.symbols);
-	free(image->segments);
+	free(image->resolvers.items);
+	free(image->segments.items);
 	free(image->problem);
 	free(image->path);
 	free(image->name);
@@ -312,14 +314,14 @@ enum code_role image_role(const struct image *image, uint64_t offset)
 
 const struct segment *image_segments(const struct image *image, size_t *count)
 {
-	*count = image->segment_count;
-	return image->segments;
+	*count = image->segments.count;
+	return image->segments.items;
 }
 
 uint64_t image_link_address(const struct image *image, uint64_t offset)
 {
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const struct segment *segment = &image->segments[i];
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct segment *segment = &image->segments.items[i];
 
 		if (offset - segment->offset < segment->size)
 			return offset - segment->offset + segment->link_address;
@@ -329,8 +331,8 @@ uint64_t image_link_address(const struct image *image, uint64_t offset)
 
 bool image_offset_of(const struct image *image, uint64_t link_address, uint64_t *offset)
 {
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const struct segment *segment = &image->segments[i];
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct segment *segment = &image->segments.items[i];
 
 		if (link_address - segment->link_address < segment->size) {
 			*offset = link_address - segment->link_address + segment->offset;

@@ -290,7 +290,7 @@ static struct address_range range_of(struct match match)
 		start, start + MIN(match.symbol->size, match.mapping->range.end - start)};
 }
 
-int find_function(const struct space *space, const char *name, struct range_list *list)
+int find_function(const struct space *space, const char *name, range_list *list)
 {
 	struct query query = {0};
 	match_list parts = {0};
@@ -299,9 +299,9 @@ int find_function(const struct space *space, const char *name, struct range_list
 	if (result == 0)
 		result = collect_parts(&query, space, &parts);
 	if (result == 0)
-		result = RESERVE(list->ranges, list->capacity, list->count + parts.count);
+		result = RESERVE(list->items, list->capacity, list->count + parts.count);
 	for (size_t i = 0; result == 0 && i < parts.count; i++)
-		list->ranges[list->count++] = range_of(parts.items[i]);
+		list->items[list->count++] = range_of(parts.items[i]);
 	for (size_t i = 0; i < query.qualifier_count; i++)
 		free(query.qualifiers[i]);
 	free(query.best.items);

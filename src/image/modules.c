@@ -60,7 +60,7 @@ static int list_modules(const char *name, const struct mapping *mappings, size_t
 	return -ENOENT;
 }
 
-int find_module(const struct space *space, const char *name, struct range_list *list)
+int find_module(const struct space *space, const char *name, range_list *list)
 {
 	size_t count, added = 0;
 	const struct mapping *mappings = space_mappings(space, &count);
@@ -81,9 +81,9 @@ int find_module(const struct space *space, const char *name, struct range_list *
 			return fail(ENOTUNIQ, "\"%s\" names both %s and %s; give the whole path",
 				    name, found, path);
 		found = path;
-		if (RESERVE(list->ranges, list->capacity, list->count + added + 1) < 0)
+		if (RESERVE(list->items, list->capacity, list->count + added + 1) < 0)
 			return -ENOMEM;
-		list->ranges[list->count + added++] = mappings[i].range;
+		list->items[list->count + added++] = mappings[i].range;
 	}
 	list->count += added;
 	return found ? 0 : list_modules(name, mappings, count);

@@ -25,7 +25,7 @@ static int compare_slots(const void *left, const void *right)
 	return ORDER(a->address, b->address);
 }
 
-static const char *ifunc_name(const struct image *image, const struct symbol_list *known,
+static const char *ifunc_name(const struct image *image, const symbol_list *known,
 			      uint64_t resolver)
 {
 	const char *best = NULL;
@@ -34,7 +34,7 @@ static const char *ifunc_name(const struct image *image, const struct symbol_lis
 	if (!image_offset_of(image, resolver, &offset))
 		return NULL;
 	for (size_t i = 0; i < known->count; i++) {
-		const struct symbol *symbol = &known->symbols[i];
+		const struct symbol *symbol = &known->items[i];
 
 		if (symbol->offset == offset && symbol->type == SYMBOL_IFUNC &&
 		    (!best || strlen(symbol->name) < strlen(best)))
@@ -54,7 +54,7 @@ static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 }
 
 static int read_relocations(const struct image *image, Elf *elf, Elf_Scn *section,
-			    const struct symbol_list *known, slot_list *slots)
+			    const symbol_list *known, slot_list *slots)
 {
 	GElf_Rela relocation;
 	GElf_Shdr header;
@@ -124,7 +124,7 @@ static uint64_t a32_slot(const uint32_t *code, uint64_t address)
 }
 
 static int name_entries(const struct image *image, struct address_range plt, const slot_list *slots,
-			struct symbol_list *list)
+			symbol_list *list)
 {
 	for (uint64_t at = plt.start; at < plt.end; at += WORD) {
 		uint64_t address = image_link_address(image, at);
@@ -145,14 +145,14 @@ static int name_entries(const struct image *image, struct address_range plt, con
 				       .type = SYMBOL_PLT,
 				       .open_ended = true};
 
-		if (symbol_list_add(list, &entry) < 0)
+		if (APPEND(*list, entry) < 0)
 			return -ENOMEM;
 		at += WORD; /* or the load after a landing pad would count as an entry too */
 	}
 	return 0;
 }
 
-int read_plt(const struct image *image, struct symbol_list *list)
+int read_plt(const struct image *image, symbol_list *list)
 {
 	Elf *elf = image->plt_count ? image_elf(image) : NULL;
 	slot_list slots = {0};

@@ -2,6 +2,7 @@
 #ifndef IMAGE_PRIVATE_H
 #define IMAGE_PRIVATE_H
 
+#include "base/list.h"
 #include "image/symbols.h"
 
 #include <gelf.h>
@@ -11,10 +12,7 @@ enum {
 	MOST_PLT_SECTIONS = 4
 };
 
-struct symbol_list {
-	struct symbol *symbols;
-	size_t count, capacity;
-};
+typedef LIST(struct symbol) symbol_list;
 
 struct image {
 	atomic_size_t references;
@@ -28,18 +26,17 @@ struct image {
 	struct build_id build_id;
 	uint64_t identity;
 	bool is_loader;
-	struct segment *segments;
-	size_t segment_count;
+	LIST(struct segment) segments;
 	struct address_range plts[MOST_PLT_SECTIONS]; /* as offsets */
 	size_t plt_count;
-	struct symbol_list added; /* owns its names */
+	symbol_list added; /* owns its names */
 
 	/* Read when first needed. */
 	_Atomic uint64_t fingerprint;
 	struct symbol_table *_Atomic symbols;
 	struct debug_info *debug_info; /* under lazy_lock() */
 	atomic_bool knows_resolvers;
-	struct symbol_list resolvers;
+	symbol_list resolvers;
 };
 
 /* A handle of the caller's own, for elf_end(). NULL unless the image is an ELF file. */
@@ -55,8 +52,6 @@ struct image *open_debug_file(const struct image *image);
 /* Where a section's bytes are, or NULL if the file does not hold them all. */
 const uint8_t *section_bytes(const struct image *image, const GElf_Shdr *header);
 
-int symbol_list_add(struct symbol_list *list, const struct symbol *symbol);
-
 /* An ELF symbol table with its strings. */
 struct elf_symbols {
 	Elf_Data *entries; /* NULL if there is no such table */
@@ -69,11 +64,10 @@ const char *elf_symbol_name(const struct elf_symbols *table, const GElf_Sym *ent
 
 /* Each appends the functions of `image` that one kind of table tells of. `file` is the image
  * itself or its debug file. read_symbol_table() returns whether there is one. */
-int read_symbol_table(const struct image *image, const struct image *file,
-		      struct symbol_list *list);
-int read_dynamic_symbols(const struct image *image, struct symbol_list *list);
-int read_unwind_table(const struct image *image, struct symbol_list *list);
-int read_plt(const struct image *image, struct symbol_list *list);
+int read_symbol_table(const struct image *image, const struct image *file, symbol_list *list);
+int read_dynamic_symbols(const struct image *image, symbol_list *list);
+int read_unwind_table(const struct image *image, symbol_list *list);
+int read_plt(const struct image *image, symbol_list *list);
 
 /* Whether a dynamic tag gives the address of one of the tables that lie around the symbols. */
 bool tag_locates_table(int64_t tag);

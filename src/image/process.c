@@ -257,7 +257,7 @@ static struct image *image_from_before(const struct space *previous,
 	uint64_t address = (uintptr_t)memory_of(object, code);
 	const struct mapping *mapping = previous ? space_find(previous, address) : NULL;
 
-	if (!mapping || !mapping->image->segment_count ||
+	if (!mapping || !mapping->image->segments.count ||
 	    mapping_offset(mapping, address) != code->p_offset ||
 	    (object->dlpi_name[0] == '/' && strcmp(object->dlpi_name, mapping->image->name) != 0))
 		return NULL;

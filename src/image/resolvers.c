@@ -7,13 +7,13 @@
 /* If memory runs out, some are missed. */
 static void read_resolvers(struct image *image)
 {
-	struct symbol_list all = {0};
+	symbol_list all = {0};
 
 	read_dynamic_symbols(image, &all);
 	for (size_t i = 0; i < all.count; i++)
-		if (all.symbols[i].type == SYMBOL_IFUNC && !all.symbols[i].open_ended)
-			symbol_list_add(&image->resolvers, &all.symbols[i]);
-	free(all.symbols);
+		if (all.items[i].type == SYMBOL_IFUNC && !all.items[i].open_ended)
+			(void)APPEND(image->resolvers, all.items[i]);
+	free(all.items);
 }
 
 bool image_has_resolver_at(struct image *image, uint64_t offset)
@@ -26,7 +26,7 @@ bool image_has_resolver_at(struct image *image, uint64_t offset)
 		lazy_unlock();
 	}
 	for (size_t i = 0; i < image->resolvers.count; i++)
-		if (offset - image->resolvers.symbols[i].offset < image->resolvers.symbols[i].size)
+		if (offset - image->resolvers.items[i].offset < image->resolvers.items[i].size)
 			return true;
 	return false;
 }

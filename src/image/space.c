@@ -113,8 +113,8 @@ int space_map_elf(struct space *space, struct image *image, uint64_t bias)
 {
 	bool has_code = false;
 
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const struct segment *segment = &image->segments[i];
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct segment *segment = &image->segments.items[i];
 		uint64_t start = segment->link_address + bias;
 		struct mapping mapping = {{start, start + segment->size}, image, segment->offset};
 		int result = segment->executable ? space_map(space, mapping) : 0;

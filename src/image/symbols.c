@@ -15,20 +15,12 @@ struct extent {
 };
 
 struct symbol_table {
-	struct symbol_list list;
+	symbol_list list;
 	struct extent *extents;
 	size_t extent_count;
 	struct image *debug_file; /* holds names */
 	bool is_complete;
 };
-
-int symbol_list_add(struct symbol_list *list, const struct symbol *symbol)
-{
-	if (RESERVE(list->symbols, list->capacity, list->count + 1) < 0)
-		return -ENOMEM;
-	list->symbols[list->count++] = *symbol;
-	return 0;
-}
 
 int image_add_symbol(struct image *image, uint64_t offset, uint64_t size, const char *name)
 {
@@ -43,7 +35,7 @@ int image_add_symbol(struct image *image, uint64_t offset, uint64_t size, const 
 		.open_ended = !size,
 	};
 
-	if (copy && symbol_list_add(&image->added, &symbol) == 0)
+	if (copy && APPEND(image->added, symbol) == 0)
 		return 0;
 	free(copy);
 	return fail_no_memory();
@@ -71,13 +63,13 @@ static uint64_t end_of(const struct symbol *symbol)
 }
 
 /* Labels within a function would split it, and unwind entries add nothing to a name. */
-static void drop_inner_labels(struct symbol_list *list)
+static void drop_inner_labels(symbol_list *list)
 {
 	uint64_t function_start = 0, function_end = 0;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct symbol *symbol = &list->symbols[i];
+		const struct symbol *symbol = &list->items[i];
 		bool is_inner = symbol->offset > function_start && symbol->offset < function_end;
 
 		if (is_inner && (symbol->type == SYMBOL_LABEL || !symbol->name))
@@ -86,15 +78,15 @@ static void drop_inner_labels(struct symbol_list *list)
 			function_start = symbol->offset;
 			function_end = end_of(symbol);
 		}
-		list->symbols[kept++] = *symbol;
+		list->items[kept++] = *symbol;
 	}
 	list->count = kept;
 }
 
 /* Gives the aliases that start at `first` one size, and returns the index after them. */
-static size_t size_aliases(struct symbol_list *list, size_t first)
+static size_t size_aliases(symbol_list *list, size_t first)
 {
-	struct symbol *symbols = list->symbols;
+	struct symbol *symbols = list->items;
 	uint64_t offset = symbols[first].offset, size = 0;
 	size_t next = first;
 
@@ -110,7 +102,7 @@ static size_t size_aliases(struct symbol_list *list, size_t first)
 
 static int find_extents(struct symbol_table *table)
 {
-	struct symbol_list *list = &table->list;
+	symbol_list *list = &table->list;
 	const struct symbol *outer = NULL; /* the function that reaches furthest */
 
 	table->extents = calloc(2 * list->count + 1, sizeof *table->extents);
@@ -118,13 +110,13 @@ static int find_extents(struct symbol_table *table)
 		return fail_no_memory();
 	table->extent_count = 1;
 	for (size_t first = 0, next; first < list->count; first = next) {
-		const struct symbol *symbol = &list->symbols[first];
+		const struct symbol *symbol = &list->items[first];
 
 		next = size_aliases(list, first);
 		table->extents[table->extent_count++] = (struct extent){symbol->offset, symbol};
 		if (!outer || end_of(symbol) > end_of(outer))
 			outer = symbol;
-		if (next == list->count || end_of(symbol) < list->symbols[next].offset)
+		if (next == list->count || end_of(symbol) < list->items[next].offset)
 			table->extents[table->extent_count++] =
 				(struct extent){end_of(symbol), outer};
 	}
@@ -133,7 +125,7 @@ static int find_extents(struct symbol_table *table)
 
 static int gather_symbols(const struct image *image, struct symbol_table *table)
 {
-	struct symbol_list *list = &table->list;
+	symbol_list *list = &table->list;
 	int found = read_symbol_table(image, image, list);
 
 	if (found == 0 && (table->debug_file = open_debug_file(image)))
@@ -144,7 +136,7 @@ static int gather_symbols(const struct image *image, struct symbol_table *table)
 	if (!found && (read_dynamic_symbols(image, list) < 0 || read_unwind_table(image, list) < 0))
 		return -ENOMEM;
 	for (size_t i = 0; i < image->added.count; i++)
-		if (symbol_list_add(list, &image->added.symbols[i]) < 0)
+		if (APPEND(*list, image->added.items[i]) < 0)
 			return -ENOMEM;
 	return read_plt(image, list);
 }
@@ -154,8 +146,8 @@ static void free_table(struct symbol_table *table)
 	if (!table)
 		return;
 	for (size_t i = 0; i < table->list.count; i++)
-		free(table->list.symbols[i].readable_name);
-	free(table->list.symbols);
+		free(table->list.items[i].readable_name);
+	free(table->list.items);
 	free(table->extents);
 	image_release(table->debug_file);
 	free(table);
@@ -163,12 +155,11 @@ static void free_table(struct symbol_table *table)
 
 static int fill_table(const struct image *image, struct symbol_table *table)
 {
-	struct symbol_list *list = &table->list;
+	symbol_list *list = &table->list;
 
 	if (gather_symbols(image, table) < 0)
 		return -ENOMEM;
-	if (list->count)
-		qsort(list->symbols, list->count, sizeof *list->symbols, compare_symbols);
+	SORT(*list, compare_symbols);
 	drop_inner_labels(list);
 	return find_extents(table);
 }
@@ -193,8 +184,8 @@ void free_symbols(struct image *image)
 {
 	free_table(image->symbols);
 	for (size_t i = 0; i < image->added.count; i++)
-		free((char *)image->added.symbols[i].name);
-	free(image->added.symbols);
+		free((char *)image->added.items[i].name);
+	free(image->added.items);
 }
 
 static int is_at_or_after(const void *symbol, const void *offset)
@@ -202,10 +193,9 @@ static int is_at_or_after(const void *symbol, const void *offset)
 	return ((const struct symbol *)symbol)->offset >= *(const uint64_t *)offset;
 }
 
-static size_t count_before(const struct symbol_list *list, uint64_t offset)
+static size_t count_before(const symbol_list *list, uint64_t offset)
 {
-	return upper_bound(list->symbols, list->count, sizeof *list->symbols, &offset,
-			   is_at_or_after);
+	return UPPER_BOUND(*list, &offset, is_at_or_after);
 }
 
 int mapping_symbols(const struct mapping *mapping, const struct symbol **symbols, size_t *count)
@@ -219,7 +209,7 @@ int mapping_symbols(const struct mapping *mapping, const struct symbol **symbols
 	size_t end = count_before(&table->list, mapping_offset(mapping, mapping->range.end));
 
 	*count = end > first ? end - first : 0;
-	*symbols = *count ? &table->list.symbols[first] : NULL;
+	*symbols = *count ? &table->list.items[first] : NULL;
 	return 0;
 }
 

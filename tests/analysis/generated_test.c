@@ -73,7 +73,7 @@ static void start_run(struct run *run, uint64_t seed)
 		struct address_range half = {all[0].address,
 					     all[run->toy.instructions.count / 2].address};
 
-		APPEND(run->request.filter, half);
+		MUST_APPEND(run->request.filter, half);
 	}
 	run->trace = open_sample_source(&run->generated.sample, &run->request, &run->delivery);
 	run->space = program_space(trace_program(run->trace));

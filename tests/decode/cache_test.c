@@ -38,7 +38,7 @@ static struct sample make_many_calls(void)
 		put_atoms(&writer, "EE");
 	}
 	etm4_put_address(&writer, (struct spot){.address = FIRST_CALL + 4 * CALLS});
-	APPEND(sample.code, code);
+	MUST_APPEND(sample.code, code);
 	return sample;
 }
 

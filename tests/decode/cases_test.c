@@ -124,7 +124,7 @@ int main(int argc, char **argv)
 {
 	char *form_cases = write_form_cases();
 	case_list cases = {0};
-	LIST_OF(struct CMUnitTest) tests = {0};
+	LIST(struct CMUnitTest) tests = {0};
 
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);
@@ -132,9 +132,9 @@ int main(int argc, char **argv)
 	read_cases(&cases, form_cases, "instruction forms");
 	free(form_cases);
 	for (size_t i = 0; i < cases.count; i++)
-		APPEND(tests, (struct CMUnitTest){.name = cases.items[i].name,
-						  .test_func = check_case,
-						  .initial_state = &cases.items[i]});
+		MUST_APPEND(tests, (struct CMUnitTest){.name = cases.items[i].name,
+						       .test_func = check_case,
+						       .initial_state = &cases.items[i]});
 
 	int failures = _cmocka_run_group_tests("cases", tests.items, tests.count, NULL, NULL);
 

@@ -61,7 +61,7 @@ static int compare_edges(const void *a, const void *b)
 /* All targets outside the filter are one. */
 static struct histogram histogram_of_records(const struct trial *trial)
 {
-	LIST_OF(struct edge) edges = {0};
+	LIST(struct edge) edges = {0};
 	struct histogram histogram = {0};
 
 	for (size_t i = 0; i < trial->expected.count; i++) {
@@ -69,7 +69,7 @@ static struct histogram histogram_of_records(const struct trial *trial)
 		uint64_t to = ranges_admit(&trial->request.filter, record->to) ? record->to : 0;
 
 		if (cstrace_is_branch(record))
-			APPEND(edges, (struct edge){record->from, to});
+			MUST_APPEND(edges, (struct edge){record->from, to});
 	}
 	if (edges.count)
 		qsort(edges.items, edges.count, sizeof(struct edge), compare_edges);

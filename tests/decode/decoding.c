@@ -32,7 +32,7 @@ ssize_t read_records(struct cstrace_trace *trace, const struct delivery *deliver
 
 		count = cstrace_read(trace, batch, capacity);
 		for (ssize_t i = 0; i < count; i++)
-			APPEND(*records, batch[i]);
+			MUST_APPEND(*records, batch[i]);
 	} while (count > 0);
 	free(buffer);
 	return count;

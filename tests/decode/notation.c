@@ -110,7 +110,7 @@ static void read_instruction(struct parser *parser, struct statement *statement)
 
 static void read_filter(struct parser *parser, struct statement *statement)
 {
-	APPEND(parser->current->request.filter, take_range(statement));
+	MUST_APPEND(parser->current->request.filter, take_range(statement));
 }
 
 static void read_stubs(struct parser *parser, struct statement *statement)
@@ -144,7 +144,7 @@ static void read_record(struct parser *parser, struct statement *statement)
 	for (const char *space = ""; statement->count; space = " ")
 		fprintf(out, "%s%s", space, take_word(statement));
 	fclose(out);
-	APPEND(parser->current->expected, record);
+	MUST_APPEND(parser->current->expected, record);
 }
 
 static statement_reader *section_named(const struct statement *statement, const char *name)
@@ -192,8 +192,8 @@ void read_cases(case_list *cases, char *text, const char *file)
 		const char *section = isalpha(*line) ? strsep(&line, " \t") : NULL;
 
 		if (section && !strcmp(section, "case") && line) {
-			APPEND(*cases,
-			       (struct decode_case){.name = strdup(line + strspn(line, " \t"))});
+			MUST_APPEND(*cases, (struct decode_case){
+						    .name = strdup(line + strspn(line, " \t"))});
 			parser.current = &LAST(*cases);
 			continue;
 		}

@@ -10,10 +10,10 @@ struct decode_case {
 	char *name;
 	struct sample sample;
 	struct request request;
-	LIST_OF(struct record_text) expected; /* patterns for fnmatch() */
+	LIST(struct record_text) expected; /* patterns for fnmatch() */
 };
 
-typedef LIST_OF(struct decode_case) case_list;
+typedef LIST(struct decode_case) case_list;
 
 /* Appends the cases in `text`, which it overwrites. */
 void read_cases(case_list *cases, char *text, const char *file);

@@ -255,10 +255,11 @@ static void outline_range(void *context, const struct opencsd_range *range)
 	outline->instructions += range->instructions;
 	if (!range->ends_in_branch)
 		return;
-	APPEND(outline->branches, (struct cstrace_branch){.from = range->end,
-							  .instructions = outline->instructions,
-							  .taken = range->taken,
-							  .detail = 4});
+	MUST_APPEND(outline->branches,
+		    (struct cstrace_branch){.from = range->end,
+					    .instructions = outline->instructions,
+					    .taken = range->taken,
+					    .detail = 4});
 	outline->instructions = 0;
 }
 

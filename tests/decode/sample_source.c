@@ -178,7 +178,7 @@ range_list widen_in_sample(const struct sample *sample, const range_list *ranges
 	range_list widened = {0};
 
 	for (size_t i = 0; i < ranges->count; i++)
-		APPEND(widened, widen_to_blocks(space, ranges->items[i]));
+		MUST_APPEND(widened, widen_to_blocks(space, ranges->items[i]));
 	space_release(space);
 	return widened;
 }

@@ -97,8 +97,8 @@ void choose_filter(struct trial *trial)
 		while (last->form->role == ROLE_TRAPPABLE)
 			last++;
 
-		APPEND(trial->request.filter,
-		       (struct address_range){first->address, toy_end_of(last)});
+		MUST_APPEND(trial->request.filter,
+			    (struct address_range){first->address, toy_end_of(last)});
 	}
 	trial->delivery.as_stream = false;
 }
@@ -124,6 +124,6 @@ void choose_hardware_filter(struct trial *trial)
 			range.start -= 4 * roll(&trial->dice, 20);
 			range.end += 4 * roll(&trial->dice, 20);
 		}
-		APPEND(encoding->hardware_filter, range);
+		MUST_APPEND(encoding->hardware_filter, range);
 	}
 }

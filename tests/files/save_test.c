@@ -47,7 +47,8 @@ static void generated_traces_keep_their_records(void **state)
 		if (seed % 3 == 1) {
 			uint64_t start = trace.sample.code.items->address;
 
-			APPEND(request.filter, (struct address_range){start + 40, start + 400});
+			MUST_APPEND(request.filter,
+				    (struct address_range){start + 40, start + 400});
 		}
 		assert_survives_saving(open_sample_source(&trace.sample, &request, &delivery));
 		free(request.filter.items);

@@ -25,7 +25,7 @@ static struct sample make_sample(const struct packets_input *input, const uint8_
 		take_bytes(&segment.bytes, &data, end,
 			   MIN(input->segments[i].size, UINT64_MAX - segment.address));
 		if (segment.bytes.count)
-			APPEND(sample.code, segment);
+			MUST_APPEND(sample.code, segment);
 	}
 	if (input->restart_offset)
 		take_bytes(&sample_add_recording(&sample)->bytes, &data, end,

@@ -52,19 +52,19 @@ static void modules_are_found(void **state)
 {
 	static const char *const names[] = {"libc", "libc.so", "libc.so.6", "[vdso]"};
 	struct space *space = snapshot(NULL);
-	struct range_list list = {0};
+	range_list list = {0};
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		assert_int_equal(find_module(space, names[i], &list), 0);
 	assert_int_equal(list.count, COUNT_OF(names));
-	assert_true(range_holds(list.ranges[0], function_range(space, "libc:getpid", 1).start));
-	assert_int_equal(list.ranges[3].start, getauxval(AT_SYSINFO_EHDR));
+	assert_true(range_holds(list.items[0], function_range(space, "libc:getpid", 1).start));
+	assert_int_equal(list.items[3].start, getauxval(AT_SYSINFO_EHDR));
 	assert_int_equal(find_module(space, "libnone", &list), -ENOENT);
 	assert_contains(cstrace_error(), "libc.so.6");
 	assert_int_equal(space_role(space, function_range(space, "_dl_debug_state", 1).start),
 			 CODE_LOADER);
-	free(list.ranges);
+	free(list.items);
 	space_release(space);
 }
 

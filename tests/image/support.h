@@ -13,20 +13,20 @@ static inline struct address_range function_range(const struct space *space, con
 						  size_t parts)
 {
 	struct address_range first = {0};
-	struct range_list list = {0};
+	range_list list = {0};
 
 	if (find_function(space, name, &list) < 0)
 		fail_msg("%s", cstrace_error());
 	else
-		first = list.ranges[0];
-	free(list.ranges);
+		first = list.items[0];
+	free(list.items);
 	assert_int_equal(list.count, parts);
 	return first;
 }
 
 static inline void assert_not_found(const struct space *space, const char *name, int error)
 {
-	struct range_list list = {0};
+	range_list list = {0};
 
 	assert_int_equal(find_function(space, name, &list), -error);
 	assert_int_equal(list.count, 0);

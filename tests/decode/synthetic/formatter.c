@@ -16,7 +16,7 @@ struct tagged_byte {
 };
 
 struct bus {
-	LIST_OF(struct tagged_byte) bytes;
+	LIST(struct tagged_byte) bytes;
 	size_t sent;
 	uint8_t current_id;
 };
@@ -63,7 +63,7 @@ static void add_noise(struct bus *bus, uint8_t trace_id, struct dice *dice)
 	bool has_data = id != PADDING_ID && id != TRIGGER_ID;
 
 	for (size_t count = 1 + roll(dice, once_in(dice, 4) ? 40 : 3); count; count--)
-		APPEND(bus->bytes, (struct tagged_byte){id, has_data ? roll(dice, 256) : 0});
+		MUST_APPEND(bus->bytes, (struct tagged_byte){id, has_data ? roll(dice, 256) : 0});
 }
 
 void put_frames(byte_list *frames, const byte_list *raw, uint8_t trace_id, struct dice *dice)
@@ -74,7 +74,7 @@ void put_frames(byte_list *frames, const byte_list *raw, uint8_t trace_id, struc
 	for (size_t i = 0; i < raw->count; i++) {
 		while (once_in(dice, usual_run))
 			add_noise(&bus, trace_id, dice);
-		APPEND(bus.bytes, (struct tagged_byte){trace_id, raw->items[i]});
+		MUST_APPEND(bus.bytes, (struct tagged_byte){trace_id, raw->items[i]});
 	}
 	while (bus.sent < bus.bytes.count)
 		put_frame(frames, &bus);

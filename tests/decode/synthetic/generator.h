@@ -40,7 +40,7 @@ struct encoding {
 
 struct generated {
 	struct sample sample;
-	LIST_OF(uint64_t) timestamps;
+	LIST(uint64_t) timestamps;
 	uint64_t cycles;
 };
 

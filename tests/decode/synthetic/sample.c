@@ -58,7 +58,7 @@ byte_list *sample_code_at(struct sample *sample, uint64_t address)
 {
 	if (!sample->code.count ||
 	    LAST(sample->code).address + LAST(sample->code).bytes.count != address)
-		APPEND(sample->code, (struct code_segment){.address = address});
+		MUST_APPEND(sample->code, (struct code_segment){.address = address});
 	return &LAST(sample->code).bytes;
 }
 
@@ -70,7 +70,7 @@ struct recording *sample_add_recording(struct sample *sample)
 		recording.lane = LAST(sample->recordings).lane;
 		recording.cpu = LAST(sample->recordings).cpu;
 	}
-	APPEND(sample->recordings, recording);
+	MUST_APPEND(sample->recordings, recording);
 	return &LAST(sample->recordings);
 }
 

@@ -67,8 +67,8 @@ struct recording {
 struct sample {
 	struct cstrace_unit unit;
 	bool formatted;
-	LIST_OF(struct code_segment) code;
-	LIST_OF(struct recording) recordings;
+	LIST(struct code_segment) code;
+	LIST(struct recording) recordings;
 };
 
 /* Where to put the code at an address: the last segment if it ends there, or else a new one. */

@@ -5,7 +5,7 @@
 
 void put_byte(byte_list *bytes, uint8_t value)
 {
-	APPEND(*bytes, value);
+	MUST_APPEND(*bytes, value);
 }
 
 void put_little_endian(byte_list *bytes, uint64_t value, unsigned size)

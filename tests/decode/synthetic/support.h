@@ -2,26 +2,13 @@
 #ifndef SYNTHETIC_SUPPORT_H
 #define SYNTHETIC_SUPPORT_H
 
-#include "base/util.h"
+#include "base/ranges.h"
 
 #include <stdlib.h>
 
-#define LIST_OF(type)                                                                              \
-	struct {                                                                                   \
-		__typeof__(type) *items;                                                           \
-		size_t count, capacity;                                                            \
-	}
+#define MUST_APPEND(list, ...) (APPEND(list, __VA_ARGS__) < 0 ? abort() : (void)0)
 
-#define APPEND(list, ...)                                                                          \
-	do {                                                                                       \
-		if (RESERVE((list).items, (list).capacity, (list).count + 1))                      \
-			abort();                                                                   \
-		(list).items[(list).count++] = (__VA_ARGS__);                                      \
-	} while (0)
-
-#define LAST(list) ((list).items[(list).count - 1])
-
-typedef LIST_OF(uint8_t) byte_list;
+typedef LIST(uint8_t) byte_list;
 
 void put_byte(byte_list *bytes, uint8_t value);
 void put_little_endian(byte_list *bytes, uint64_t value, unsigned size);

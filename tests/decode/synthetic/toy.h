@@ -34,13 +34,12 @@ struct toy_step {
 
 struct toy {
 	bool aarch32;
-	LIST_OF(struct toy_instruction) instructions; /* in order of address */
-	LIST_OF(struct toy_function) functions;	      /* the last is the signal handler */
-	LIST_OF(struct toy_step) steps;		      /* the last is a direct branch */
+	LIST(struct toy_instruction) instructions; /* in order of address */
+	LIST(struct toy_function) functions;	   /* the last is the signal handler */
+	LIST(struct toy_step) steps;		   /* the last is a direct branch */
 };
 
-typedef LIST_OF(struct cstrace_branch) record_list;
-typedef LIST_OF(struct address_range) range_list;
+typedef LIST(struct cstrace_branch) record_list;
 
 /* Writes a program and runs it. */
 void toy_make(struct toy *toy, const struct toy_options *options);

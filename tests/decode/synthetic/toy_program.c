@@ -92,7 +92,7 @@ static void add_instruction(struct author *author, const struct form *form, bool
 		.percent_taken = biases[roll(author->dice, COUNT_OF(biases))],
 	};
 
-	APPEND(author->toy->instructions, instruction);
+	MUST_APPEND(author->toy->instructions, instruction);
 	author->address += form_size(form);
 }
 
@@ -146,7 +146,7 @@ static void write_function(struct author *author, bool handler)
 	add_instruction(author, last, false);
 	if (author->address % 4)
 		add_instruction(author, form_named(SET_T32, "bx-lr"), false);
-	APPEND(toy->functions, (struct toy_function){first, toy->instructions.count - first});
+	MUST_APPEND(toy->functions, (struct toy_function){first, toy->instructions.count - first});
 }
 
 const struct toy_instruction *toy_any_label(const struct toy *toy, size_t function,

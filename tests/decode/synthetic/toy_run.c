@@ -90,7 +90,7 @@ static bool run(struct toy *toy, const struct toy_options *options, struct dice 
 	while (toy->steps.count < options->instructions + LONGEST_OVERRUN) {
 		struct toy_step step = execute(&core, at);
 
-		APPEND(toy->steps, step);
+		MUST_APPEND(toy->steps, step);
 		if (toy->steps.count >= options->instructions && at->target)
 			return true;
 		at = step.next;
@@ -144,7 +144,7 @@ static void record(struct observer *observer, struct cstrace_branch branch)
 {
 	branch.instructions = observer->instructions;
 	observer->instructions = 0;
-	APPEND(observer->records, branch);
+	MUST_APPEND(observer->records, branch);
 }
 
 static void record_signal(struct observer *observer, uint64_t to)

@@ -45,7 +45,7 @@ void tracer_send_time(struct tracer *tracer)
 	tracer_send_atoms(tracer);
 	tracer->time += 1 + roll(&tracer->dice, 1ULL << roll(&tracer->dice, 24));
 	put_time(&tracer->writer, tracer->time);
-	APPEND(tracer->trace->timestamps, tracer->time);
+	MUST_APPEND(tracer->trace->timestamps, tracer->time);
 }
 
 bool tracer_predicts(struct tracer *tracer, const struct toy_step *step)
