@@ -1,5 +1,5 @@
 /* The sentence for each cause of a gap. */
-#include "decode/source.h"
+#include "trace_mapping.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -18,9 +18,7 @@ __attribute__((format(printf, 1, 2))) static const char *sentence(const char *fo
 
 static const struct image *image_at(struct cstrace_trace *trace, uint64_t address)
 {
-	struct program *program = trace ? trace_program(trace) : NULL;
-	const struct mapping *mapping =
-		program ? space_find(program_space(program), address) : NULL;
+	const struct mapping *mapping = trace ? trace_mapping_at(trace, address) : NULL;
 
 	return mapping ? mapping->image : NULL;
 }

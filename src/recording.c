@@ -243,12 +243,17 @@ static void abandon(struct region *region, bool in_child)
 	leave(recording, &recording->has_writer);
 }
 
+static int fail_out_of_memory(void)
+{
+	return fail(ENOMEM, "out of memory for the trace; set a lower trace_limit");
+}
+
 int recording_finish(struct recording *recording, struct cstrace_trace **trace)
 {
 	int error = 0;
 
 	if (recording->out_of_memory)
-		error = fail(ENOMEM, "out of memory for the trace; set a lower trace_limit");
+		error = fail_out_of_memory();
 	else if (trace && recording->mode == RECORDING_FOLLOWED)
 		error = fail(EINVAL, "the region has ended, but cstrace_follow() has already given "
 				     "its trace; pass NULL to cstrace_end()");
@@ -301,7 +306,7 @@ static int wait_for_piece(struct recording *recording, struct piece **piece)
 	*piece = recording->first;
 	unlock(recording);
 	if (!error && recording->out_of_memory)
-		return fail(ENOMEM, "out of memory for the trace; set a lower trace_limit");
+		return fail_out_of_memory();
 	return error;
 }
 

@@ -52,8 +52,7 @@ static bool same_file(const struct image *one, const struct image *other)
 	const uint8_t *other_bytes = image_bytes(other, &other_size);
 
 	if (one_id.size)
-		return one_id.size == other_id.size &&
-		       memcmp(one_id.bytes, other_id.bytes, one_id.size) == 0;
+		return build_ids_equal(one_id, other_id);
 	return one_size && one_size == other_size && memcmp(one_bytes, other_bytes, one_size) == 0;
 }
 

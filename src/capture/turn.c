@@ -23,23 +23,26 @@ enum {
 	PAUSES_PER_WAIT = 8
 };
 
+static int open_lock(int *fd, const char *path)
+{
+	*fd = open(path, O_RDONLY | O_CLOEXEC);
+	return *fd < 0 ? fail(errno, "cannot open %s, by which regions take turns: %m", path) : 0;
+}
+
 int turn_open(struct turn *turn)
 {
 	if (turn->is_open)
 		return 0;
-	turn->sink_fd = open(SINK_LOCK, O_RDONLY | O_CLOEXEC);
-	if (turn->sink_fd < 0)
-		return fail(errno, "cannot open " SINK_LOCK ", by which regions take turns: %m");
-	turn->queue_fd = open(QUEUE_LOCK, O_RDONLY | O_CLOEXEC);
-	if (turn->queue_fd < 0) {
-		int error =
-			fail(errno, "cannot open " QUEUE_LOCK ", by which regions take turns: %m");
 
-		close(turn->sink_fd);
+	int error = open_lock(&turn->sink_fd, SINK_LOCK);
+
+	if (error)
 		return error;
-	}
-	turn->is_open = true;
-	return 0;
+	error = open_lock(&turn->queue_fd, QUEUE_LOCK);
+	if (error)
+		close(turn->sink_fd);
+	turn->is_open = !error;
+	return error;
 }
 
 void turn_close(struct turn *turn)

@@ -41,7 +41,6 @@ static bool is_on_disk(const struct image *image)
 	struct image *found;
 
 	if (*image_name(image) != '/' || !image_build_id(image).size ||
-	    require_regular_file(image_name(image)) ||
 	    image_open(&found, image_name(image), image_name(image)))
 		return false;
 

@@ -60,10 +60,8 @@ static int find_image(struct snapshot *snapshot, const char *name, struct image 
 			return 0;
 	}
 
-	int error = snapshot_path(snapshot, name, path) ?: require_regular_file(path);
+	int error = snapshot_path(snapshot, name, path) ?: image_open(image, path, name);
 
-	if (!error)
-		error = image_open(image, path, name);
 	if (error && error != -ENOMEM)
 		error = image_unusable(image, name, cstrace_error());
 	return error ?: file_keep_image(snapshot->file, *image);
