@@ -210,8 +210,7 @@ void handle_crash(int number, siginfo_t *info, void *context)
 	}
 }
 
-/* Lets the handler run after the stack has overflowed. There is one, for the first thread to ask.
- */
+/* Lets the handler run after a stack overflow. There is one, for the first thread to ask. */
 static void lend_handler_stack(void)
 {
 	static char memory[HANDLER_STACK_SIZE];

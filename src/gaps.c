@@ -62,8 +62,7 @@ const char *cstrace_explain_gap(struct cstrace_trace *trace, const struct cstrac
 		       "narrower filters";
 	case CSTRACE_GAP_FIFO_OVERFLOW:
 		return "the tracer's FIFO overflowed; use narrower filters, or turn off "
-		       "timestamps, "
-		       "cycle counts and branch broadcast";
+		       "timestamps, cycle counts and branch broadcast";
 	case CSTRACE_GAP_SINK_BUSY:
 		return "the sink was busy; stop the other perf or sysfs session that holds it";
 	case CSTRACE_GAP_UNTRACED_CPU:
@@ -80,14 +79,12 @@ const char *cstrace_explain_gap(struct cstrace_trace *trace, const struct cstrac
 	case CSTRACE_GAP_NO_SYNC:
 		if (!gap->to)
 			return "branches came before any address to follow them from";
-		return sentence("no sync in %" PRIu64
-				" bytes; the buffer wrapped, or its framing or "
-				"protocol is not as given",
+		return sentence("no sync in %" PRIu64 " bytes; the buffer wrapped, or its "
+				"framing or protocol is not as given",
 				gap->to);
 	case CSTRACE_GAP_BAD_PACKET:
-		return sentence("bad packet at offset %" PRIu64
-				" of a trace unit's output; the trace "
-				"is damaged, or the registers given are not that unit's",
+		return sentence("bad packet at offset %" PRIu64 " of a trace unit's output; "
+				"the trace is damaged, or the registers given are not that unit's",
 				gap->to);
 	case CSTRACE_GAP_UNKNOWN_ID:
 		return sentence("found trace ID %#" PRIx64 ", for which no registers are given",

@@ -369,8 +369,7 @@ static const char *explain(const struct cstrace_trace *trace, const struct cstra
 	unlock(recording);
 	if (gap->detail == CSTRACE_GAP_BUFFER_FULL && reached_limit)
 		return "the trace reached its trace_limit; raise that, add filters, or read it "
-		       "with "
-		       "cstrace_follow() as fast as it is made";
+		       "with cstrace_follow() as fast as it is made";
 	return units ? explain_loss(units->setup, gap->detail, gap->to) : NULL;
 }
 

@@ -5,8 +5,7 @@
 
 #define REPLACED                                                                                   \
 	"one object was unloaded and another loaded at its address within a region, and the "      \
-	"trace "                                                                                   \
-	"does not say which of them ran; call dlclose() outside the region"
+	"trace does not say which of them ran; call dlclose() outside the region"
 
 static struct program *latest_program(const struct recording *recording)
 {

@@ -39,10 +39,10 @@ int copy_options(void *known, size_t known_size, const void *given, const char *
 			    struct_name);
 	for (size_t at = known_size; at < size; at++)
 		if (((const char *)given)[at])
-			return fail(
-				E2BIG,
-				"struct %s sets an option that this libcstrace lacks; upgrade it",
-				struct_name);
+			return fail(E2BIG,
+				    "struct %s sets an option that this libcstrace lacks; "
+				    "upgrade it",
+				    struct_name);
 	memcpy(known, given, MIN(size, known_size));
 	return 0;
 }

@@ -103,8 +103,7 @@ static void open_on_helper(void *argument)
 }
 
 /* The ETR driver confuses the buffers of per-thread and per-CPU events that one thread opened, even
- * for a while after they are closed. So the helper, which is never traced, opens the second kind.
- */
+ * for a while after they are closed. So the helper, which is never traced, opens the latter. */
 static int open_once(struct session **session, struct setup *setup, bool all_threads, size_t size)
 {
 	struct opening opening = {.setup = setup, .ring_size = size};

@@ -93,20 +93,18 @@ static int explain_mapping(const struct session *session, int error)
 	size_t size = session->ring_size;
 
 	if (error == -EPERM)
-		return fail(
-			EAGAIN,
-			"a ring of %zu KiB does not fit in the locked memory that is left; use a "
-			"smaller buffer_size, or raise `ulimit -l` or `sysctl "
-			"kernel.perf_event_mlock_kb`",
-			size / KIB);
+		return fail(EAGAIN,
+			    "a ring of %zu KiB does not fit in the locked memory that is left; use "
+			    "a smaller buffer_size, or raise `ulimit -l` or `sysctl "
+			    "kernel.perf_event_mlock_kb`",
+			    size / KIB);
 	/* The setup has ruled out the other things that the kernel calls ENOMEM. */
 	if (error == -ENOMEM)
-		return fail(
-			ENOMEM,
-			"the kernel cannot find %zu KiB for the ring and as much for the sink; use "
-			"a smaller buffer_size, or boot with a larger cma=. If the sinks have "
-			"changed since cstrace_open(), open a new tracer",
-			size / KIB);
+		return fail(ENOMEM,
+			    "the kernel cannot find %zu KiB for the ring and as much for the sink; "
+			    "use a smaller buffer_size, or boot with a larger cma=. If the sinks "
+			    "have changed since cstrace_open(), open a new tracer",
+			    size / KIB);
 	errno = -error;
 	return error ? fail(-error, "cannot map the trace ring: %m") : 0;
 }

@@ -11,8 +11,7 @@
 
 #define FORBIDDEN                                                                                  \
 	"firmware forbids tracing on CPU %d (TRCAUTHSTATUS); enable non-invasive debug (NIDEN) "   \
-	"in "                                                                                      \
-	"the boot firmware"
+	"in the boot firmware"
 
 enum {
 	SENTENCE_SIZE = 512,
@@ -37,8 +36,7 @@ static const char *explain_full_buffer(const struct machine *machine)
 {
 	if (machine->kind == SINK_TRBE)
 		return "TRBE stops for a moment at the end of its ring, and when that is full; "
-		       "raise "
-		       "buffer_size above the region's trace, or add filters";
+		       "raise buffer_size above the region's trace, or add filters";
 	if (machine->kind != SINK_ETR && machine->kind != SINK_MODULE)
 		return "the sink's on-chip memory filled before it could be emptied; use an ETR if "
 		       "there is one, or add filters";
@@ -55,8 +53,7 @@ static const char *explain_cut(const struct setup *setup, char text[SENTENCE_SIZ
 		}
 	}
 	return "the region was cancelled, the program switched its perf events with prctl(), or "
-	       "the "
-	       "kernel did not trace all of it; run it again, and if that does not help, run "
+	       "the kernel did not trace all of it; run it again, and if that does not help, run "
 	       "`cstrace doctor`";
 }
 
@@ -71,22 +68,20 @@ const char *explain_loss(const struct setup *setup, enum cstrace_gap cause, uint
 		if (explain_sysfs_holder(&setup->machine, text))
 			return text;
 		return "a tool that does not take turns held the sink or the tracer; stop `perf "
-		       "record "
-		       "-e cs_etm` or the sysfs session, or load the cstrace_sink module";
+		       "record -e cs_etm` or the sysfs session, or load the cstrace_sink module";
 	case CSTRACE_GAP_UNTRACED_CPU:
 		if ((setup->flags & CSTRACE_ALL_THREADS) && setup->machine.takes_turns)
 			return "a thread left the one CPU to which CSTRACE_ALLOW_ONE_CPU had moved "
-			       "it; do "
-			       "not set affinities in such a region, or load the cstrace_sink "
-			       "module";
+			       "it; do not set affinities in such a region, or load the "
+			       "cstrace_sink module";
 		machine_explain_cpu(&setup->machine, MIN(value, INT32_MAX), text, sizeof text);
 		return text;
 	case CSTRACE_GAP_RECORDS_LOST:
 		if ((setup->flags & CSTRACE_ALL_THREADS) &&
 		    setup->machine.kernel < KERNEL_VERSION_OF(6, 12))
 			return "the kernel did not say whose trace this was; raise buffer_size, "
-			       "and before "
-			       "Linux 6.12 let only threads that predate the region start others";
+			       "and before Linux 6.12 let only threads that predate the region "
+			       "start others";
 		return "the thread switched too often for the kernel's records to be read in time; "
 		       "raise buffer_size";
 	case CSTRACE_GAP_CUT_SHORT:

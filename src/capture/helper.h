@@ -14,8 +14,7 @@ int helper_start(helper_round *round);
 void helper_stop(void);
 void helper_forget(void); /* in a forked child */
 
-/* Has the helper do a round by `time`. It makes a system call only if that is sooner than planned.
- */
+/* Has the helper do a round by `time`. Only a time sooner than planned costs a system call. */
 void helper_wake(uint64_t time);
 
 enum {

@@ -238,11 +238,10 @@ static int explain_missing_pmu(const char *root)
 			    "CoreSight cannot be found, as there is no sysfs at %s/sys; mount it "
 			    "with `mount -t sysfs sysfs /sys`",
 			    root);
-	return fail(
-		ENODEV,
-		"there is no CoreSight here: the kernel has no cs_etm PMU. Try `sudo modprobe -a "
-		"coresight-etm4x coresight-funnel coresight-replicator coresight-tmc`. Virtual "
-		"machines have no CoreSight; use bare metal or cstrace-board");
+	return fail(ENODEV,
+		    "there is no CoreSight here: the kernel has no cs_etm PMU. Try `sudo modprobe "
+		    "-a coresight-etm4x coresight-funnel coresight-replicator coresight-tmc`. "
+		    "Virtual machines have no CoreSight; use bare metal or cstrace-board");
 }
 
 int machine_read(struct machine *machine, const char *root)

@@ -195,17 +195,15 @@ static void explain_no_path(const struct machine *machine, int cpu, char *text, 
 	const char *tracer = machine->cpus[cpu].tracer;
 
 	if (machine->spoiler >= 0 && reaches_a_sink(machine, cpu))
-		snprintf(
-			text, size,
-			"CPU %d does not reach %s, the only sink that the kernel can use while CPU "
-			"%d lacks one like the first CPU's; name another sink, or keep the thread "
-			"off CPU %d with taskset",
-			cpu, machine->chosen->name, machine->spoiler, cpu);
+		snprintf(text, size,
+			 "CPU %d does not reach %s, the only sink that the kernel can use while "
+			 "CPU %d lacks one like the first CPU's; name another sink, or keep the "
+			 "thread off CPU %d with taskset",
+			 cpu, machine->chosen->name, machine->spoiler, cpu);
 	else if (machine->spoiler < 0 && machine->chosen)
 		snprintf(text, size,
 			 "CPU %d's tracer, %s, has no path to %s; name another sink or none, or "
-			 "keep "
-			 "the thread off that CPU with taskset",
+			 "keep the thread off that CPU with taskset",
 			 cpu, tracer, machine->chosen->name);
 	else
 		snprintf(text, size,
@@ -246,11 +244,10 @@ void machine_explain_cpu(const struct machine *machine, int cpu, char *text, siz
 				 : "");
 		break;
 	case ROUTE_TRACED:
-		snprintf(
-			text, size,
-			"the kernel did not trace CPU %d, whose tracer may have come or gone since "
-			"cstrace_open(); close every tracer, and open one again",
-			cpu);
+		snprintf(text, size,
+			 "the kernel did not trace CPU %d, whose tracer may have come or gone "
+			 "since cstrace_open(); close every tracer, and open one again",
+			 cpu);
 		break;
 	}
 }

@@ -81,12 +81,11 @@ int turn_take(struct turn *turn, uint32_t wait_ms)
 		flock(turn->queue_fd, LOCK_UN);
 	if (turn->is_held)
 		return 0;
-	return fail(
-		EBUSY,
-		"the CPUs share one sink, and another region still had it after %u ms (`lslocks` "
-		"shows whose); keep regions short, raise wait_ms, or load the cstrace_sink "
-		"module, which lets them run at once",
-		wait_ms);
+	return fail(EBUSY,
+		    "the CPUs share one sink, and another region still had it after %u ms "
+		    "(`lslocks` shows whose); keep regions short, raise wait_ms, or load the "
+		    "cstrace_sink module, which lets them run at once",
+		    wait_ms);
 }
 
 void turn_give(struct turn *turn)

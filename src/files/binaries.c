@@ -94,10 +94,10 @@ static int check_image(const struct search *search, const struct image *image, c
 
 	if (read_elf_header(image, &header) && header.e_machine != EM_AARCH64 &&
 	    header.e_machine != EM_ARM)
-		return fail(
-			ENOEXEC,
-			"%s is not Arm code; name a copy of the traced machine's root with --symfs",
-			path);
+		return fail(ENOEXEC,
+			    "%s is not Arm code; "
+			    "name a copy of the traced machine's root with --symfs",
+			    path);
 	if (search->id.size && !ids_match(search->id, image_build_id(image)))
 		return fail(ENOEXEC,
 			    "%s is not the file that ran: its build ID is %s, and the recording's "

@@ -62,9 +62,9 @@ int list_buffer(struct file *file, struct bytes bytes, bool formatted, const str
 	if (formatted)
 		return list_formatted(file, bytes, writers, count);
 	if (count != 1)
-		return fail(
-			EBADMSG,
-			"%s: unformatted trace must come from one trace source, and %zu are given",
-			file->name, count);
+		return fail(EBADMSG,
+			    "%s: unformatted trace must come from one trace source, "
+			    "and %zu are given",
+			    file->name, count);
 	return list_writer(file, bytes, false, writers);
 }

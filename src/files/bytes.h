@@ -63,8 +63,7 @@ static inline const char *bytes_string(struct bytes bytes, uint64_t offset)
 	return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
 }
 
-/* False unless the image is an ELF file. As far as e_machine, the header is the same for 64 bits.
- */
+/* False unless the image is an ELF file. Up to e_machine, a 64-bit header is the same. */
 static inline bool read_elf_header(const struct image *image, Elf32_Ehdr *header)
 {
 	struct bytes bytes;

@@ -186,12 +186,11 @@ static int prepare(struct perf_recording *recording)
 			    "%s holds no CoreSight trace; record with `perf record -e cs_etm//u`",
 			    file->name);
 	if (!recording->pieces.count)
-		return fail(
-			ENODATA,
-			"%s was recorded with CoreSight, but holds no trace bytes. The sink may "
-			"have been busy, or the filter never met; `cstrace doctor` checks a "
-			"machine",
-			file->name);
+		return fail(ENODATA,
+			    "%s was recorded with CoreSight, but holds no trace bytes. The sink "
+			    "may have been busy, or the filter never met; `cstrace doctor` checks "
+			    "a machine",
+			    file->name);
 	settle_cpus(recording);
 
 	int error = inflate_pieces(recording) ?: cut_slices(recording);

@@ -1,7 +1,6 @@
 /* What a perf.data file says. perf_records.c gathers it; the other perf_ files make chunks of it.
  *
- * A "moment" orders records: it is perf's time if the file has that, and a record's number if not.
- */
+ * A "moment" orders records: perf's time if the file has that, or else a record's number. */
 #ifndef FILES_PERF_RECORDING_H
 #define FILES_PERF_RECORDING_H
 

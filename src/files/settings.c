@@ -213,10 +213,10 @@ int settings_read(struct settings *settings, const char *path, size_t *budget)
 	if (error)
 		return error;
 	if (text.size > MIN(*budget, LARGEST_FILE))
-		error = fail(
-			EFBIG,
-			"%s is too large: the limits are %d MiB for an .ini file and %d for all",
-			path, LARGEST_FILE >> 20, MOST_INI_BYTES >> 20);
+		error = fail(EFBIG,
+			     "%s is too large: "
+			     "the limits are %d MiB for an .ini file and %d for all",
+			     path, LARGEST_FILE >> 20, MOST_INI_BYTES >> 20);
 	else if (bytes_start_with(text, UTF16_LITTLE_MARK) ||
 		 bytes_start_with(text, UTF16_BIG_MARK))
 		error = parse_utf16(settings, text);

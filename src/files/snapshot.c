@@ -172,11 +172,10 @@ static int read_unit(const struct device *source, bool formatted, struct cstrace
 	else if (starts_with(type, "PTM") || starts_with(type, "PFT"))
 		unit->protocol = CSTRACE_PTM;
 	else
-		return fail(
-			ENOTSUP,
-			"%s: a trace source of type \"%.40s\" cannot be decoded; ETM3, ETM4, ETE "
-			"and PTM can",
-			source->settings.path, type);
+		return fail(ENOTSUP,
+			    "%s: a trace source of type \"%.40s\" cannot be decoded; ETM3, ETM4, "
+			    "ETE and PTM can",
+			    source->settings.path, type);
 	return read_register(source, "ETMTRACEIDR", formatted, &unit->trace_id)
 		       ?: read_register(source, "ETMCR", true, &unit->etmcr)
 		       ?: read_register(source, "ETMIDR", true, &unit->etmidr)

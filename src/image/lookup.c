@@ -203,11 +203,10 @@ static int explain_absence(const struct query *query, const struct space *space)
 				    "symbols, or install its debug file",
 				    query->written, image_name(image));
 	}
-	return fail(
-		ENOENT,
-		"no function is named \"%s\"; check the spelling, load its library first, or, if "
-		"the compiler inlined it everywhere, mark it __attribute__((noinline))",
-		query->written);
+	return fail(ENOENT,
+		    "no function is named \"%s\"; check the spelling, load its library first, or, "
+		    "if the compiler inlined it everywhere, mark it __attribute__((noinline))",
+		    query->written);
 }
 
 static int resolve_ifunc(const struct space *space, struct match *match)

@@ -1,7 +1,5 @@
-/*
- * A bare perf event on the calling thread, whose ring is searched byte by byte. Each owner runs
- * code at addresses of its own, so that its trace is full of a signature.
- */
+/* A bare perf event on the calling thread, whose ring is searched byte by byte. Each owner runs
+ * code at addresses of its own, so that its trace is full of a signature. */
 #ifndef TESTS_MODULE_OWNER_H
 #define TESTS_MODULE_OWNER_H
 

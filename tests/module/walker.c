@@ -1,7 +1,5 @@
-/*
- * For perf to trace: `walker FILE SIDE STEPS`. The two sides, 0 and 1, take their steps in legs,
- * and wait for each other after each without leaving the CPU. FILE holds how far each has come.
- */
+/* For perf to trace: `walker FILE SIDE STEPS`. The two sides, 0 and 1, take their steps in legs,
+ * and wait for each other after each without leaving the CPU. FILE holds how far each has come. */
 #include "capture/walk.h"
 
 #include <err.h>
