@@ -30,8 +30,7 @@ static int count_calls(struct cstrace_trace *trace, const char *function)
 
 	for (ssize_t count; (count = cstrace_read(trace, &record, 1));) {
 		assert_ok(count);
-		if (record.kind == CSTRACE_GAP)
-			fail_msg("gap: %s", cstrace_explain_gap(trace, &record));
+		assert_not_gap(trace, &record);
 		if (record.kind == CSTRACE_CALL && cstrace_symbolise(trace, record.to, &symbol))
 			calls += strcmp(symbol.function, function) == 0;
 	}

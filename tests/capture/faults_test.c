@@ -99,10 +99,7 @@ static void the_etf_as_a_sink(void **state)
 
 	struct summary summary = trace_walk(tracer, 1, many_steps);
 
-	if (summary.gaps)
-		assert_gap(summary, CSTRACE_GAP_BUFFER_FULL, "on-chip memory");
-	else
-		assert_true(is_whole_walk(summary, many_steps));
+	assert_whole_or_gap(summary, many_steps, CSTRACE_GAP_BUFFER_FULL, "on-chip memory");
 	assert_recovered(tracer);
 }
 

@@ -32,8 +32,7 @@ static uint64_t assert_ends_walk(struct cstrace_trace *trace, uint64_t steps)
 	size_t branches = 0, first = records.count;
 
 	for (size_t i = 0; i < records.count; i++) {
-		if (records.at[i].kind == CSTRACE_GAP)
-			fail_msg("gap: %s", cstrace_explain_gap(trace, &records.at[i]));
+		assert_not_gap(trace, &records.at[i]);
 		branches += is_in_a_step(&records.at[i]);
 	}
 	branches -= branches % BRANCHES_PER_STEP;

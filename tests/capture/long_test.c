@@ -208,10 +208,7 @@ static void every_overflow_is_told(void **state)
 	for (uint64_t steps = 1000; steps < 4000; steps += amount(40, 1)) {
 		struct summary summary = trace_walk(tracer, steps, steps);
 
-		if (summary.gaps)
-			assert_gap(summary, CSTRACE_GAP_BUFFER_FULL, "buffer_size");
-		else
-			assert_true(is_whole_walk(summary, steps));
+		assert_whole_or_gap(summary, steps, CSTRACE_GAP_BUFFER_FULL, "buffer_size");
 		*(summary.gaps ? &gapped : &whole) += 1;
 		assert_recovered(tracer);
 	}
@@ -254,10 +251,7 @@ static void a_storm_of_context_switches_is_whole_or_told(void **state)
 
 	struct summary summary = summarise(trace, 1);
 
-	if (summary.gaps)
-		assert_gap(summary, CSTRACE_GAP_RECORDS_LOST, "switched too often");
-	else
-		assert_true(is_whole_walk(summary, FEW_STEPS));
+	assert_whole_or_gap(summary, FEW_STEPS, CSTRACE_GAP_RECORDS_LOST, "switched too often");
 	assert_recovered(tracer);
 }
 

@@ -23,13 +23,11 @@ static void write_as_root(const char *path, const char *text)
 {
 	assert_int_equal(seteuid(0), 0);
 
-	int fd = open(path, O_WRONLY);
-	ssize_t written = write(fd, text, strlen(text));
+	int code = write_text(path, text);
 
-	close(fd);
 	assert_int_equal(seteuid(ORDINARY_USER), 0);
-	if (written < 0)
-		fail_msg("cannot write %s to %s", text, path);
+	if (code)
+		fail_msg("cannot write %s to %s: %s", text, path, strerror(code));
 }
 
 static void no_permission(void **state)
@@ -158,10 +156,7 @@ static void perf_record_competes_for_the_sink(void **state)
 
 		struct summary summary = summarise(trace, 1);
 
-		if (summary.gaps)
-			assert_gap(summary, CSTRACE_GAP_SINK_BUSY, "perf record");
-		else
-			assert_true(is_whole_walk(summary, 2 * STEPS));
+		assert_whole_or_gap(summary, 2 * STEPS, CSTRACE_GAP_SINK_BUSY, "perf record");
 		*(summary.gaps ? &busy : &whole) += 1;
 	}
 	close(stop_fd);

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -85,6 +86,19 @@ bool kernel_is_at_least(int major, int minor)
 	return strverscmp(names.release, wanted) >= 0;
 }
 
+int write_text(const char *path, const char *text)
+{
+	int file = open(path, O_WRONLY);
+
+	if (file < 0)
+		return errno;
+
+	int code = write(file, text, strlen(text)) < 0 ? errno : 0;
+
+	close(file);
+	return code;
+}
+
 static int find_helper(void)
 {
 	DIR *tasks = opendir("/proc/self/task");
@@ -165,6 +179,21 @@ void assert_gap(struct summary summary, enum cstrace_gap cause, const char *word
 		fail_msg("the gaps' causes are %#x, without %d: %s", summary.causes, cause,
 			 summary.explanation);
 	assert_contains(summary.explanation, words);
+}
+
+void assert_whole_or_gap(struct summary summary, uint64_t steps, enum cstrace_gap cause,
+			 const char *words)
+{
+	if (summary.gaps)
+		assert_gap(summary, cause, words);
+	else
+		assert_true(is_whole_walk(summary, steps));
+}
+
+void assert_not_gap(struct cstrace_trace *trace, const struct cstrace_branch *record)
+{
+	if (record->kind == CSTRACE_GAP)
+		fail_msg("gap: %s", cstrace_explain_gap(trace, record));
 }
 
 struct summary trace_walk(struct cstrace *tracer, uint64_t seed, uint64_t steps)

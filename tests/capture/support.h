@@ -36,6 +36,9 @@ int cpu_count(void);
 bool regions_take_turns(void);
 bool kernel_is_at_least(int major, int minor);
 
+/* Writes to a file that exists, as in sysfs. Returns 0 or an errno. */
+int write_text(const char *path, const char *text);
+
 /* The thread ID of the library's helper. */
 int helper_tid(void);
 
@@ -55,6 +58,11 @@ struct summary summarise(struct cstrace_trace *trace, uint64_t seed);
 /* Whether the trace held just that many steps. If not, says what it held. Any thread may ask. */
 bool is_whole_walk(struct summary summary, uint64_t steps);
 void assert_gap(struct summary summary, enum cstrace_gap cause, const char *words);
+void assert_whole_or_gap(struct summary summary, uint64_t steps, enum cstrace_gap cause,
+			 const char *words);
+
+/* Fails, with the explanation, if the record is a gap. */
+void assert_not_gap(struct cstrace_trace *trace, const struct cstrace_branch *record);
 
 /* Traces a walk in one region. If that fails, the summary has the error. */
 struct summary trace_walk(struct cstrace *tracer, uint64_t seed, uint64_t steps);

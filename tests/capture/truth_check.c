@@ -55,8 +55,7 @@ static bool next_branch(struct cstrace_trace *trace, struct cstrace_branch *bran
 
 	for (ssize_t count; (count = cstrace_read(trace, branch, 1));) {
 		assert_ok(count);
-		if (branch->kind == CSTRACE_GAP)
-			fail_msg("gap: %s", cstrace_explain_gap(trace, branch));
+		assert_not_gap(trace, branch);
 		instructions = branch->instructions += instructions;
 		if (cstrace_is_branch(branch))
 			return true;

@@ -38,18 +38,6 @@ int unload(const char *name)
 	return syscall(SYS_delete_module, name, O_NONBLOCK) ? errno : 0;
 }
 
-int write_text(const char *path, const char *text)
-{
-	int file = open(path, O_WRONLY);
-
-	assert_true(file >= 0);
-
-	int code = write(file, text, strlen(text)) < 0 ? errno : 0;
-
-	close(file);
-	return code;
-}
-
 const char *all_etrs(void)
 {
 	static char text[256];

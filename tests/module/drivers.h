@@ -13,7 +13,6 @@
 /* Each returns 0 or an errno. */
 int load_module(const char *parameters);
 int unload(const char *name);
-int write_text(const char *path, const char *text);
 
 /* "devices=" and the names of all the ETRs. */
 const char *all_etrs(void);

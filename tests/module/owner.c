@@ -2,9 +2,9 @@
 #include "module/owner.h"
 
 #include "base/util.h"
+#include "common/require.h"
 #include "hardware/sysfs.h"
 
-#include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,18 +39,11 @@ static const struct stone pattern = {{
 				     },
 				     NULL};
 
-static void require(bool condition, const char *what)
-{
-	if (condition)
-		return;
-	warn("%s", what);
-	abort();
-}
-
 static struct stone *stone_of(const struct owner *owner, uint64_t number)
 {
-	return (void *)((FIRST_STONE + number % STONES) << 40 | (uint64_t)SIGNATURE(owner->index)
-									<< 16);
+	uint64_t signature = SIGNATURE(owner->index);
+
+	return (void *)((FIRST_STONE + number % STONES) << 40 | signature << 16);
 }
 
 static void lay_stones(const struct owner *owner)
@@ -58,9 +51,8 @@ static void lay_stones(const struct owner *owner)
 	for (int i = 0; i < STONES; i++) {
 		struct stone *stone = stone_of(owner, i);
 
-		require(mmap(stone, sizeof *stone, PROT_READ | PROT_WRITE | PROT_EXEC,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == stone,
-			"mapping code");
+		REQUIRE(mmap(stone, sizeof *stone, PROT_READ | PROT_WRITE | PROT_EXEC,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == stone);
 		*stone = pattern;
 		stone->next = stone_of(owner, i + 1);
 		__builtin___clear_cache((char *)stone, (char *)(stone + 1));
@@ -71,7 +63,7 @@ int open_event(int tid, int cpu, bool inherited)
 {
 	int64_t type;
 
-	require(read_number("/sys/bus/event_source/devices/cs_etm/type", &type), "finding cs_etm");
+	REQUIRE(read_number("/sys/bus/event_source/devices/cs_etm/type", &type));
 
 	struct perf_event_attr attr = {
 		.size = sizeof attr,
@@ -85,22 +77,21 @@ int open_event(int tid, int cpu, bool inherited)
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, 0);
 
-	require(fd >= 0, "perf_event_open");
-	require(ioctl(fd, PERF_EVENT_IOC_SET_FILTER, ALL_STONES) == 0, "setting the filter");
+	REQUIRE(fd >= 0);
+	REQUIRE(ioctl(fd, PERF_EVENT_IOC_SET_FILTER, ALL_STONES) == 0);
 	return fd;
 }
 
 void owner_open(struct owner *owner, int index, size_t ring_size, bool overwrites)
 {
 	*owner = (struct owner){.index = index, .fd = open_event(0, -1, false)};
-	require(ring_map(&owner->ring, owner->fd, ring_size, true, overwrites) == 0, "mmap");
+	REQUIRE(ring_map(&owner->ring, owner->fd, ring_size, true, overwrites) == 0);
 	lay_stones(owner);
 }
 
 void owner_enable(struct owner *owner, bool enabled)
 {
-	require(ioctl(owner->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0,
-		"switching the event");
+	REQUIRE(ioctl(owner->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0);
 }
 
 void owner_hop(struct owner *owner, uint64_t hops)
@@ -167,7 +158,7 @@ static void search_frames(struct owner *owner, const uint8_t *frames, size_t siz
 	uint64_t bytes_by_id[TRACE_IDS] = {0};
 	uint8_t *bytes = malloc(size + FRAME_SIZE);
 
-	require(bytes, "malloc");
+	REQUIRE(bytes);
 	for (size_t at = 0; at < size; at += FRAME_SIZE)
 		owner->found.barriers += is_barrier(frames + at);
 	frames_census(frames, size, bytes_by_id);
@@ -189,7 +180,7 @@ static void search_record(struct owner *owner, const struct record *record)
 	uint8_t id = owner->id_of_cpu[record->origin.cpu];
 	uint8_t *frames = malloc(size + 1);
 
-	require(frames, "malloc");
+	REQUIRE(frames);
 	ring_copy(ring, position, frames, size);
 	search_frames(owner, frames, size, id);
 	if (!owner->after_loss && size == record->aux.size)
