@@ -165,12 +165,14 @@ static void starve_helper(struct cstrace *tracer, int cpu)
 	cpu_set_t cpus;
 
 	assert_ok(cstrace_prepare(tracer));
-	usleep(10000); /* it sets its own affinity first */
+
+	int helper = idle_helper_tid();
+
 	CPU_ZERO(&cpus);
 	CPU_SET(cpu, &cpus);
 	move_to_cpu(cpu);
-	assert_int_equal(sched_setaffinity(helper_tid(), sizeof cpus, &cpus), 0);
-	assert_int_equal(sched_setscheduler(helper_tid(), SCHED_IDLE, &(struct sched_param){0}), 0);
+	assert_int_equal(sched_setaffinity(helper, sizeof cpus, &cpus), 0);
+	assert_int_equal(sched_setscheduler(helper, SCHED_IDLE, &(struct sched_param){0}), 0);
 }
 
 /* The kernel treats an overflow differently on CPU 0. */
@@ -184,7 +186,7 @@ static void a_starved_helper_leaves_a_gap_and_tracing_goes_on(void **state)
 		assert_ok(cstrace_begin(tracer));
 		walk(1, STEPS_IN_A_MEGABYTE);
 		for (int i = 0; i < 5; i++)
-			usleep(20000);
+			wait_for_helper();
 		walk(1, FEW_STEPS);
 		assert_ok(cstrace_end(tracer, &trace));
 

@@ -24,33 +24,6 @@ struct runner {
 	struct runner *child;	  /* to start, or NULL */
 };
 
-static long count_sleeps(int tid)
-{
-	static const char key[] = "voluntary_ctxt_switches:";
-	char line[256];
-	long count = 0;
-
-	snprintf(line, sizeof line, "/proc/self/task/%d/status", tid);
-
-	FILE *status = fopen(line, "r");
-
-	while (status && fgets(line, sizeof line, status))
-		if (strncmp(line, key, strlen(key)) == 0)
-			count = strtol(line + strlen(key), NULL, 10);
-	if (status)
-		fclose(status);
-	return count;
-}
-
-/* A busy host holds the helper up whenever it stops any CPU that the helper must interrupt. */
-static void wait_for_helper(void)
-{
-	int tid = helper_tid();
-
-	for (long enough = count_sleeps(tid) + 2; count_sleeps(tid) < enough;)
-		usleep(1000);
-}
-
 static void *run(void *argument)
 {
 	struct runner *runner = argument;

@@ -85,7 +85,7 @@ static void tracing_resumes_when_the_sink_is_let_go(void **state)
 
 	/* The trace has a gap for each time that the helper restarted it, and then no more. */
 	for (int i = 0; i < 20; i++)
-		usleep(10000);
+		wait_for_helper();
 	walk(1, STEPS);
 	assert_ok(cstrace_end(tracer, &trace));
 

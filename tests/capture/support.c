@@ -1,6 +1,8 @@
 /* What the capture tests on the board share. */
 #include "capture/support.h"
 
+#include "common/require.h"
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -16,6 +18,7 @@ enum {
 	MOST_TRACERS = 8,
 	MOST_THREADS = 64,
 	BATCH_SIZE = 1024,
+	LINE_SIZE = 256,
 };
 
 static struct cstrace *tracers[MOST_TRACERS];
@@ -121,13 +124,61 @@ static int find_helper(void)
 	return found;
 }
 
-int helper_tid(void)
+/* What follows `key` on a line of a thread's status. */
+static const char *status_of(int tid, const char *key, char line[LINE_SIZE])
+{
+	bool found = false;
+
+	snprintf(line, LINE_SIZE, "/proc/self/task/%d/status", tid);
+
+	FILE *status = fopen(line, "r");
+
+	REQUIRE(status);
+	while (!found && fgets(line, LINE_SIZE, status))
+		found = strncmp(line, key, strlen(key)) == 0;
+	fclose(status);
+	REQUIRE(found);
+	return line + strlen(key);
+}
+
+static bool is_asleep(int tid)
+{
+	char line[LINE_SIZE];
+
+	return *status_of(tid, "State:\t", line) == 'S';
+}
+
+static long count_sleeps(int tid)
+{
+	char line[LINE_SIZE];
+
+	return strtol(status_of(tid, "voluntary_ctxt_switches:", line), NULL, 10);
+}
+
+static int helper_tid(void)
 {
 	int tid;
 
 	while (!(tid = find_helper())) /* it names itself when it first runs */
 		usleep(1000);
 	return tid;
+}
+
+int idle_helper_tid(void)
+{
+	int tid = helper_tid();
+
+	while (!is_asleep(tid))
+		usleep(1000);
+	return tid;
+}
+
+void wait_for_helper(void)
+{
+	int tid = helper_tid();
+
+	for (long enough = count_sleeps(tid) + 2; count_sleeps(tid) < enough;)
+		usleep(1000);
 }
 
 static void add_record(struct summary *summary, struct cstrace_trace *trace,

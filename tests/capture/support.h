@@ -39,8 +39,12 @@ bool kernel_is_at_least(int major, int minor);
 /* Writes to a file that exists, as in sysfs. Returns 0 or an errno. */
 int write_text(const char *path, const char *text);
 
-/* The thread ID of the library's helper. */
-int helper_tid(void);
+/* The thread ID of the library's helper, once that sleeps, and so has set its own affinity. */
+int idle_helper_tid(void);
+
+/* Sleeps until the helper has done a whole round. A region must be running. A busy host holds the
+ * helper up whenever it stops any CPU that the helper must interrupt. */
+void wait_for_helper(void);
 
 struct summary {
 	struct walk_check walk;

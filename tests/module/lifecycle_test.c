@@ -2,7 +2,6 @@
 #include "module/bystander.h"
 #include "module/tests.h"
 
-#include "base/clock.h"
 #include "hardware/sysfs.h"
 
 #include <signal.h>
@@ -96,8 +95,10 @@ static void a_cpu_goes_offline_under_a_cpu_wide_event(void **state)
 	assert_int_equal(ring_map(&ring, fd, 64 * KIB, true, false), 0);
 	assert_int_equal(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0), 0);
 	assert_int_equal(write_text(CPU_3_ONLINE, "0"), 0);
-	usleep(5000);
+	usleep(5000); /* several of the module's ticks */
 	assert_int_equal(write_text(CPU_3_ONLINE, "1"), 0);
+	for (uint64_t end = clock_now() + PATIENCE; !ring_head(&ring) && clock_now() < end;)
+		usleep(1000);
 	assert_true(ring_head(&ring) > 0);
 	ring_unmap(&ring);
 	close(fd);

@@ -6,9 +6,10 @@
 
 #include <unistd.h>
 
+#define TOO_FAST "faster than it could be taken from the sink"
+
 enum {
-	HOPS_PER_KIB = 104,
-	PATIENCE_MS = 60000,
+	HOPS_PER_KIB = 104
 };
 
 /* The ring holds it all, so that only the module has to keep up. */
@@ -64,8 +65,8 @@ static void a_wrap_gives_each_running_owner_a_gap(void **state)
 	struct summary bystander = bystander_finish();
 
 	assert_true(sink_count_of("wraps") > 0);
-	assert_gap(flooder, CSTRACE_GAP_BUFFER_FULL, "");
-	assert_gap(bystander, CSTRACE_GAP_BUFFER_FULL, "");
+	assert_gap(flooder, CSTRACE_GAP_BUFFER_FULL, TOO_FAST);
+	assert_gap(bystander, CSTRACE_GAP_BUFFER_FULL, TOO_FAST);
 	assert_recovered(tracer);
 }
 
@@ -77,7 +78,7 @@ static void a_wrap_gives_a_flight_recorder_a_gap(void **state)
 	struct cstrace *tracer =
 		open_for_walk(OPTIONS(.flags = CSTRACE_FLIGHT_RECORDER, .buffer_size = 4 * MIB));
 
-	assert_gap(trace_walk(tracer, 5, MIB / BYTES_PER_STEP), CSTRACE_GAP_BUFFER_FULL, "");
+	assert_gap(trace_walk(tracer, 5, MIB / BYTES_PER_STEP), CSTRACE_GAP_BUFFER_FULL, TOO_FAST);
 	assert_true(sink_count_of("wraps") > 0);
 }
 
@@ -134,7 +135,7 @@ static void a_memory_error_gives_a_gap_and_tracing_goes_on(void **state)
 	assert_recovered(tracer);
 	assert_ok(cstrace_begin(tracer));
 	board_fail_etr_write();
-	for (int waited = 0; !sink_count_of("faults") && waited < PATIENCE_MS; waited++)
+	for (uint64_t end = clock_now() + PATIENCE; !sink_count_of("faults") && clock_now() < end;)
 		walk(1, 100);
 	usleep(1000);
 	walk(1, 100);
