@@ -39,7 +39,7 @@ struct reader {
 
 	/* Records that did not fit the caller's array. */
 	struct cstrace_branch *spare_at, *spare_end;
-	struct cstrace_branch spare[2 * OUTPUT_SLACK];
+	struct cstrace_branch spare[3 * OUTPUT_SLACK];
 
 	struct track tracks[];
 };
@@ -313,15 +313,15 @@ ssize_t reader_read(struct cstrace_trace *trace, struct cstrace_branch *records,
 	size_t count = take_spare(reader, records, capacity);
 	int result = GOES_ON;
 
-	while (count < capacity && result == GOES_ON) {
-		/* The walker overshoots its limit, so the last few records go by way of the spare.
-		 */
-		bool is_direct = capacity - count > OUTPUT_SLACK;
+	/* The walker overshoots its limit. So a large batch ends a little short, and a small one
+	 * goes by way of the spare. */
+	bool is_direct = capacity >= 2 * OUTPUT_SLACK;
+	size_t limit = is_direct ? capacity - OUTPUT_SLACK : capacity;
+
+	while (count < limit && result == GOES_ON) {
 		struct cstrace_branch *start = is_direct ? records + count : reader->spare;
-		size_t room = is_direct ? capacity - count - OUTPUT_SLACK : capacity - count;
-		struct output output = {start, start + room,
-					is_direct ? records + capacity : start + room, trace->show,
-					counters};
+		struct output output = {start, start + (limit - count), start + (capacity - count),
+					trace->show, counters};
 
 		result = advance(reader, &output, counter_count, count > 0);
 		if (is_direct) {
