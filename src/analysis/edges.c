@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 enum {
-	FIRST_SLOT_COUNT = 256,
-	SLOTS_PER_EDGE = 4, /* keeps most searches to one probe */
+	FIRST_HASH_COUNT = 1024,
+	HASHES_PER_SLOT = 8, /* keeps most searches to one probe */
 	WORD = 4,
 	HALFWORD = 2,
 };
@@ -18,17 +18,13 @@ void edges_init(struct edges *edges)
 	catalog_init(&edges->catalog);
 }
 
-static size_t slot_count(const struct view *view)
-{
-	return view->slots ? view->mask / sizeof *view->slots + 1 : 0;
-}
-
 static void collect_counts(struct edges *edges, struct view *view)
 {
-	for (size_t i = 0; i < slot_count(view); i++) {
-		if (view->slots[i].count)
-			slot_edge(edges, &view->slots[i])->count += view->slots[i].count;
-		view->slots[i].count = 0;
+	for (size_t i = 1; i < view->slots.count; i++) {
+		struct edge_slot *slot = &view->slots.items[i];
+
+		slot_edge(edges, slot)->count += slot->count;
+		slot->count = 0;
 	}
 }
 
@@ -41,7 +37,8 @@ void edges_collect_counts(struct edges *edges)
 static void drop_view(struct view *view)
 {
 	program_release(view->program);
-	free(view->slots);
+	free(view->slots.items);
+	free(view->by_hash);
 	*view = (struct view){0};
 }
 
@@ -53,31 +50,44 @@ void edges_deinit(struct edges *edges)
 	catalog_deinit(&edges->catalog);
 }
 
-static struct edge_slot *fill_slot(const struct view *view, const struct edge_slot *slot)
+static void index_slot(struct view *view, uint32_t index)
 {
-	uint64_t probe = first_probe(&slot->record);
+	uint64_t probe = first_probe(&view->slots.items[index].record);
 
-	while (view_probe(view, probe)->number)
-		probe += sizeof *slot;
-	return memcpy(view_probe(view, probe), slot, sizeof *slot);
+	while (view->by_hash[probe & view->mask])
+		probe++;
+	view->by_hash[probe & view->mask] = index;
 }
 
-static int grow_view(struct view *view)
+static int rehash(struct view *view, size_t hash_count)
 {
-	size_t size = MAX(2 * slot_count(view), FIRST_SLOT_COUNT) * sizeof *view->slots;
-	struct view grown = *view;
+	uint32_t *by_hash = calloc(hash_count, sizeof *by_hash);
 
-	grown.mask = size - sizeof *view->slots;
-	grown.slots = aligned_alloc(sizeof *view->slots, size);
-	if (!grown.slots)
+	if (!by_hash)
 		return fail_no_memory();
-	memset(grown.slots, 0, size);
-	for (size_t i = 0; i < slot_count(view); i++)
-		if (view->slots[i].number)
-			fill_slot(&grown, &view->slots[i]);
-	free(view->slots);
-	*view = grown;
+	free(view->by_hash);
+	view->by_hash = by_hash;
+	view->mask = hash_count - 1;
+	for (size_t i = 1; i < view->slots.count; i++)
+		index_slot(view, i);
 	return 0;
+}
+
+static int start_view(struct view *view)
+{
+	int error = APPEND(view->slots, (struct edge_slot){.record.kind = UINT8_MAX});
+
+	return error ? error : rehash(view, FIRST_HASH_COUNT);
+}
+
+static struct edge_slot *add_slot(struct view *view, struct edge_slot slot)
+{
+	if ((view->slots.count * HASHES_PER_SLOT > view->mask &&
+	     rehash(view, 2 * (view->mask + 1)) < 0) ||
+	    APPEND(view->slots, slot) < 0)
+		return NULL;
+	index_slot(view, view->slots.count - 1);
+	return &LAST(view->slots);
 }
 
 int edges_enter_program(struct edges *edges, struct program *program)
@@ -88,12 +98,12 @@ int edges_enter_program(struct edges *edges, struct program *program)
 	while (at < KEPT_VIEWS - 1 && views[at].program != program)
 		at++;
 
-	bool is_new = views[at].program != program || !views[at].slots;
+	bool is_new = views[at].program != program || !views[at].by_hash;
 
 	if (is_new) {
 		collect_counts(edges, &views[at]);
 		drop_view(&views[at]);
-		if (grow_view(&views[at]) < 0)
+		if (start_view(&views[at]) < 0)
 			return -ENOMEM;
 		views[at].program = program ? program_hold(program) : NULL;
 	}
@@ -152,11 +162,9 @@ static int describe_edge(struct catalog *catalog, struct edge *edge)
 struct edge_slot *edges_add(struct edges *edges, const struct cstrace_branch *record,
 			    uint64_t start)
 {
-	struct view *view = &edges->views[0];
 	struct edge_key key;
 
-	if (make_key(edges, record, start, &key) < 0 ||
-	    (view->count >= slot_count(view) / SLOTS_PER_EDGE && grow_view(view) < 0))
+	if (make_key(edges, record, start, &key) < 0)
 		return NULL;
 
 	struct edge *edge = table_get(&edges->all, &key);
@@ -165,8 +173,8 @@ struct edge_slot *edges_add(struct edges *edges, const struct cstrace_branch *re
 		edge->number = edges->all.count;
 	if (!edge || (!edge->target && describe_edge(&edges->catalog, edge) < 0))
 		return NULL;
-	view->count++;
-	return fill_slot(view, &(struct edge_slot){*record, 0, edge->moves_stack, edge->number});
+	return add_slot(&edges->views[0],
+			(struct edge_slot){*record, 0, edge->moves_stack, edge->number});
 }
 
 /* The top five bits of a T32 instruction's first halfword tell whether it has a second. */

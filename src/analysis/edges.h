@@ -21,27 +21,29 @@ struct edge {
 	uint64_t count; /* as of edges_collect_counts() */
 	uint32_t number;
 	bool moves_stack;
-	bool reaches_entry;	/* `to` is the first instruction of `target` */
-	bool crosses_symbols;	/* the run falls from one function into the next */
+	bool reaches_entry;   /* `to` is the first instruction of `target` */
+	bool crosses_symbols; /* the run falls from one function into the next */
+	struct function *target;
 	struct function *first; /* holds `start` */
 	struct function *last;	/* holds the last instruction */
-	struct function *target;
 };
 
-/* All that counting a record needs, in half a cache line. */
+/* All that counting a record needs. */
 struct edge_slot {
-	_Alignas(32) struct cstrace_branch record;
+	struct cstrace_branch record;
 	uint32_t count; /* not yet added to the edge's */
 	unsigned moves_stack : 1;
-	unsigned number : 31; /* the edge's index plus one; 0 in an empty slot */
+	unsigned number : 31; /* the edge's index plus one */
 };
 
 /* Finds edges by their records, within one program. */
 struct view {
 	struct program *program;
-	struct edge_slot *slots;
-	size_t mask; /* of a slot's offset in bytes */
-	size_t count;
+	/* In the order of first use, so that a path that repeats reads memory in order. The first
+	 * matches no record. */
+	LIST(struct edge_slot) slots;
+	uint32_t *by_hash; /* indexes of slots; 0 where there is none */
+	size_t mask;
 };
 
 enum {
@@ -95,21 +97,17 @@ static inline uint64_t first_probe(const struct cstrace_branch *record)
 	return (record->from * odd + record->to + last_word(record)) * GOLDEN_RATIO >> 32;
 }
 
-static inline struct edge_slot *view_probe(const struct view *view, uint64_t probe)
-{
-	return (struct edge_slot *)((char *)view->slots + (probe & view->mask));
-}
-
 static ALWAYS_INLINE struct edge_slot *view_find(const struct view *view,
 						 const struct cstrace_branch *record)
 {
-	for (uint64_t probe = first_probe(record);; probe += sizeof(struct edge_slot)) {
-		struct edge_slot *slot = view_probe(view, probe);
+	for (uint64_t probe = first_probe(record);; probe++) {
+		uint32_t index = view->by_hash[probe & view->mask];
+		struct edge_slot *slot = &view->slots.items[index];
 
 		if (LIKELY(slot->record.from == record->from && slot->record.to == record->to &&
 			   last_word(&slot->record) == last_word(record)))
 			return slot;
-		if (!slot->number)
+		if (!index)
 			return NULL;
 	}
 }
