@@ -7,23 +7,29 @@
 enum {
 	TRACE_ON = 0x04,
 	COMMIT = 0x2d,
+	CONTEXT = 0x81,
 	ADDRESS_32_WITH_CONTEXT = 0x82,
 	ADDRESS_64_WITH_CONTEXT = 0x85
 };
 
-/* The size of an address packet whose context repeats the last one, or 0. */
+/* The size of a packet whose context, at that offset, repeats the last one; or 0. */
 static ALWAYS_INLINE size_t size_with_same_context(const struct packet_history *history,
-						   const uint8_t *packet)
+						   const uint8_t *packet, size_t offset)
+{
+	for (size_t i = 0; i < history->context_size; i++)
+		if (packet[offset + i] != history->context_bytes[i])
+			return 0;
+	return history->context_size ? offset + history->context_size : 0;
+}
+
+static ALWAYS_INLINE size_t size_of_address_with_same_context(const struct packet_history *history,
+							      const uint8_t *packet)
 {
 	if (*packet != ADDRESS_32_WITH_CONTEXT && *packet != ADDRESS_64_WITH_CONTEXT)
 		return 0;
-
-	size_t size = address_format(form_with_context(*packet), packet + 1)->packet_size;
-
-	for (size_t i = 0; i < history->context_size; i++)
-		if (packet[size + i] != history->context_bytes[i])
-			return 0;
-	return history->context_size ? size + history->context_size : 0;
+	return size_with_same_context(
+		history, packet,
+		address_format(form_with_context(*packet), packet + 1)->packet_size);
 }
 
 static ALWAYS_INLINE uint64_t take_address(struct packet_history *history, size_t *newest,
@@ -49,25 +55,23 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 	if (!history->started || history->awaiting_address.kind != ELEMENT_ATOMS)
 		return at;
 	for (;;) {
-		size_t header = *at, size;
+		size_t header = *at;
 
-		for (;; header = *++at) {
-			/* The loop's end is hard to predict. Work that is done ahead of it is not
-			 * thrown away. */
-			size = common_address_sizes[header][at[1] >> 7];
-			__asm__ volatile("" : "+r"(size));
-			if (header < FIRST_ATOM_HEADER || UNLIKELY(count > MOST_LOOSE_ATOMS))
-				break;
+		/* One test ends this at another kind of packet, or when the element is full. */
+		for (; count + atom_formats[header].count <= MOST_ATOMS; header = *++at) {
 			atoms |= (uint64_t)atom_formats[header].atoms << count;
 			count += atom_formats[header].count;
 		}
+
+		size_t size = common_address_sizes[header][at[1] >> 7];
 
 		if (LIKELY(size && at + size <= end && (LIKELY(count) || is_settled))) {
 			element->value = take_address(history, &newest,
 						      header - FIRST_ADDRESS_HEADER, at + 1);
 			element->kind = ELEMENT_ADDRESS;
 			at += size;
-		} else if (count > MOST_LOOSE_ATOMS) {
+		} else if (header >= FIRST_ATOM_HEADER) {
+			element->value = 0;
 			element->kind = ELEMENT_ATOMS;
 		} else if (header == COMMIT && at[1] < 0x80 && at + 2 <= end) {
 			queue->queued += queued;
@@ -83,15 +87,20 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 			element->kind = ELEMENT_CYCLES;
 			at += short_cycle_count_size(header);
 		} else if (is_settled && header == TRACE_ON) {
+			element->value = 0;
 			element->kind = ELEMENT_TRACE_ON;
 			element->detail = false;
 			at++;
-		} else if (is_settled && (size = size_with_same_context(history, at)) &&
+		} else if (is_settled && (size = size_of_address_with_same_context(history, at)) &&
 			   at + size <= end) {
 			element->value =
 				take_address(history, &newest, form_with_context(header), at + 1);
 			element->kind = ELEMENT_ADDRESS;
 			at += size;
+		} else if (is_settled && header == CONTEXT &&
+			   (size = size_with_same_context(history, at, 1)) && at + size <= end) {
+			at += size;
+			continue;
 		} else {
 			break;
 		}
@@ -105,5 +114,7 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 	queue->queued += queued;
 	queue->loose_atoms = atoms;
 	queue->loose_count = count;
+	if (count > MOST_LOOSE_ATOMS)
+		queue_gather_atoms(queue);
 	return at;
 }

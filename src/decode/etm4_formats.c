@@ -7,6 +7,7 @@
 		[0xe0 + (n)] = {(1U << ((n) + 3)) - 1, (n) + 4}
 
 const struct atom_format atom_formats[256] = {
+	[0 ... FIRST_ATOM_HEADER - 1] = {0, 64},
 	[0xf6] = {0, 1}, {1, 1},
 	[0xd8] = {0, 2}, {1, 2}, {2, 2}, {3, 2},
 	[0xf8] = {0, 3}, {1, 3}, {2, 3}, {3, 3}, {4, 3}, {5, 3}, {6, 3}, {7, 3},
@@ -20,13 +21,12 @@ const struct atom_format atom_formats[256] = {
 #define EXACT(n) {.kept = UINT64_MAX, .age = (n), .packet_size = 1}
 #define SHORT(bytes, is_t32) { \
 	.kept = UINT64_MAX << (8 * (bytes) + 1 - (is_t32)), \
-	.second = (bytes) == 2 ? 0xff00 : 0, \
-	.first = 0x7f, .packet_size = 1 + (bytes), .t32 = (is_t32)}
+	.given = (bytes) == 2 ? 0xff7f : 0x7f, \
+	.packet_size = 1 + (bytes), .t32 = (is_t32)}
 #define LONG(bytes, is_t32) { \
 	.kept = ~(UINT64_MAX >> (64 - 8 * (bytes))), \
-	.upper = UINT64_MAX >> (64 - 8 * (bytes)) & ~0xffffULL, \
-	.second = (is_t32) ? 0xff00 : 0x7f00, \
-	.first = 0x7f, .packet_size = 1 + (bytes), .t32 = (is_t32)}
+	.given = UINT64_MAX >> (64 - 8 * (bytes)) & ~((is_t32) ? 0x80ULL : 0x8080ULL), \
+	.packet_size = 1 + (bytes), .t32 = (is_t32)}
 
 const struct address_format address_formats[ADDRESS_HEADERS][2] = {
 	[0x0] = {EXACT(0), EXACT(0)},

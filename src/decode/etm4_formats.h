@@ -16,7 +16,7 @@ enum {
 
 struct atom_format {
 	uint32_t atoms; /* oldest first from bit 0 */
-	uint32_t count; /* 0 for a header that is no atom packet */
+	uint32_t count; /* more than any element holds, for a header that is no atom packet */
 };
 
 extern const struct atom_format atom_formats[256];
@@ -40,9 +40,7 @@ static inline uint32_t short_cycle_count(const uint8_t *packet)
 /* An address is made of bits from the payload and bits from one of the last three addresses. */
 struct address_format {
 	uint64_t kept;	     /* of the earlier address */
-	uint64_t upper;	     /* of the payload, from its third byte on */
-	uint16_t second;     /* of the payload's second byte */
-	uint8_t first;	     /* of its first */
+	uint64_t given;	     /* of the payload */
 	uint8_t age;	     /* of the earlier address */
 	uint8_t packet_size; /* 0 for a reserved header */
 	bool t32;
@@ -74,8 +72,11 @@ static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format
 	uint64_t word;
 
 	memcpy(&word, payload, sizeof word);
-	return (addresses[(newest - format->age) % 4] & format->kept) | (word & format->upper) |
-	       (word & format->second) << (1 - t32) | (word & format->first) << (2 - t32) | t32;
+	word &= format->given;
+	/* Adding a byte to itself moves it up: the first by 2 bits and the second by 1, or in T32
+	 * the first by 1. */
+	word += t32 ? (uint8_t)word + 1 : (uint16_t)word + 2 * (uint8_t)word;
+	return (addresses[(newest - format->age) % 4] & format->kept) | word;
 }
 
 static ALWAYS_INLINE void remember_address(uint64_t addresses[4], size_t *newest, uint64_t address)
