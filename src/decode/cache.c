@@ -35,7 +35,7 @@ static void empty(struct cache *cache)
 {
 	cache_settle(cache);
 	if (cache->tally)
-		memset(cache->tally->runs, 0, sizeof cache->tally->runs);
+		tally_clear(cache->tally);
 	if (cache->slots)
 		memset(cache->slots, 0, cache->capacity * SLOTS_PER_BLOCK * sizeof *cache->slots);
 	cache->count = FIRST_BLOCK / 2;
@@ -46,7 +46,7 @@ int cache_number_edges(struct cache *cache, uint32_t counters)
 	if (cache->counters == counters)
 		return 0;
 	empty(cache);
-	if (!cache->tally && !(cache->tally = calloc(1, sizeof *cache->tally)))
+	if (!cache->tally && !(cache->tally = tally_new()))
 		return fail_no_memory();
 	cache->counters = counters;
 	return 0;

@@ -3,6 +3,7 @@
 #ifndef DECODE_CACHE_H
 #define DECODE_CACHE_H
 
+#include "base/hash.h"
 #include "decode/block.h"
 
 /* A block's ID is even, and its two ways out are numbered ID + taken. */
@@ -72,7 +73,7 @@ static inline int cache_prepare(struct cache *cache)
 static ALWAYS_INLINE struct cache_slot *cache_probe(struct cache_slot *slots, unsigned slot_shift,
 						    uint64_t location)
 {
-	size_t index = location * 0x9e3779b97f4a7c15 >> slot_shift;
+	size_t index = location * GOLDEN_RATIO >> slot_shift;
 
 	while (UNLIKELY(slots[index].location != location) && slots[index].tagged_id)
 		index = (index + 1) & (UINT64_MAX >> slot_shift);

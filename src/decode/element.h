@@ -6,11 +6,11 @@
 
 /* An address in an element has its low bit set if it is T32 code. */
 enum element_kind {
-	ELEMENT_ATOMS,	 /* nothing follows the atoms */
-	ELEMENT_ADDRESS, /* execution goes on at `value` */
+	ELEMENT_ATOMS,	  /* nothing follows the atoms */
+	ELEMENT_ADDRESS,  /* execution goes on at `value` */
+	ELEMENT_TRACE_ON, /* `detail`: it is part of a sync, so the flow may be unbroken */
 	ELEMENT_TIME,
 	ELEMENT_CYCLES,
-	ELEMENT_TRACE_ON, /* `detail`: it is part of a sync, so the flow may be unbroken */
 	ELEMENT_CONTEXT,
 	ELEMENT_TRANSACTION, /* `detail` is an enum cstrace_transaction */
 	ELEMENT_STOP,	     /* the unit stopped; `count`: the lane has no more from it */

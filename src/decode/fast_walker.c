@@ -24,14 +24,26 @@ struct stride {
 	struct cache_slot *slots;
 	unsigned slot_shift;
 	bool inside; /* as every block reached must be */
-	uint32_t counter_count;
-	uint8_t *counters;
-	struct tally *tally;
-	size_t owed_count;
+	bool takes_excursions;
 	struct return_stack *returns;
 	struct cstrace_branch *out;
 	size_t block;
+	const struct cache_slot *arrival; /* the last target that was looked up and reached */
+
+	/* For coverage. */
+	uint32_t counter_count;
+	uint8_t *counters;
+	uint32_t last_edge;
+	struct tally *tally;
+	size_t owed_count;
+	uint64_t origin; /* the block's address if an element gave that, and otherwise its ID */
 };
+
+static ALWAYS_INLINE void count_edge(struct stride *stride, uint32_t edge)
+{
+	count_hit(&stride->counters[edge]);
+	stride->last_edge = edge;
+}
 
 static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
 {
@@ -44,7 +56,7 @@ static ALWAYS_INLINE void consume_direct(struct stride *stride, size_t way, stru
 	if (stride->consumer == TO_RECORDS)
 		*stride->out++ = stride->records[way];
 	else if (stride->consumer == TO_COUNTERS)
-		count_hits(&stride->counters[link.edge], 1);
+		count_edge(stride, link.edge);
 	push_if_call(stride, way);
 }
 
@@ -55,10 +67,8 @@ static ALWAYS_INLINE void consume_indirect(struct stride *stride, size_t way,
 		*stride->out = stride->records[way];
 		stride->out++->to = target->location;
 	} else if (stride->consumer == TO_COUNTERS) {
-		count_hits(
-			&stride->counters[edge_counter(stride->ways[way].edge, target->target_name,
-						       stride->counter_count)],
-			1);
+		count_edge(stride, edge_counter(stride->ways[way].edge, target->target_name,
+						stride->counter_count));
 	}
 	push_if_call(stride, way);
 }
@@ -93,6 +103,7 @@ static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way,
 		pop_return(stride->returns);
 	consume_indirect(stride, way, target);
 	stride->block = slot_block(target);
+	stride->arrival = target;
 	return true;
 }
 
@@ -116,35 +127,10 @@ static ALWAYS_INLINE bool take_atoms(struct stride *stride, uint64_t *atoms, uin
 	return true;
 }
 
-/* The same, in one step if the tally knows the run. */
-static ALWAYS_INLINE bool take_run(struct stride *stride, uint64_t *atoms, uint64_t last)
-{
-	struct tally *tally = stride->tally;
-	struct run run = {*atoms, stride->block + (last != NO_ATOMS), 0};
-	size_t index = tally_index(run.start, run.atoms);
-
-	if (LIKELY(tally->runs[index].atoms == run.atoms &&
-		   tally->runs[index].start == run.start)) {
-		tally->owed[stride->owed_count] = index;
-		stride->owed_count += !tally->hits[index];
-		count_hits(&tally->hits[index], 1);
-		stride->block = tally->runs[index].end & ~1U;
-		*atoms = (last & ~1U) | (tally->runs[index].end & 1);
-		return true;
-	}
-	if (!take_atoms(stride, atoms, last))
-		return false;
-	run.end = stride->block + (*atoms & 1);
-	if (!tally->hits[index])
-		tally->runs[index] = run;
-	return true;
-}
-
 /* False if the element is not used up; then it is left holding the rest. */
 static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *element)
 {
 	bool has_address = element->kind == ELEMENT_ADDRESS;
-	bool uses_tally = stride->consumer == TO_COUNTERS && !stride->has_return_stack;
 	uint64_t atoms = element->atoms;
 	/* The atom that owns the address is left out, so that the loop's end is known early. */
 	uint64_t last = has_address ? ONE_TAKEN_ATOM : NO_ATOMS;
@@ -155,9 +141,9 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 	const struct cache_slot *target =
 		has_address ? find_target(stride, element->value, stride->inside) : NULL;
 
-	if (LIKELY(target) && !uses_tally)
+	if (LIKELY(target))
 		__builtin_prefetch(&stride->ways[slot_block(target)]);
-	if (!(uses_tally ? take_run(stride, &atoms, last) : take_atoms(stride, &atoms, last))) {
+	if (!take_atoms(stride, &atoms, last)) {
 		element->atoms = atoms;
 		return false;
 	}
@@ -177,42 +163,57 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 	return element->kind == ELEMENT_ATOMS;
 }
 
-/* A last atom leaves the filter, as a call into libc does, and trace comes on again inside it.
- * Returns the element with the address at which it does, or NULL if it is not like that. */
-static ALWAYS_INLINE struct element *take_excursion(struct stride *stride, struct element *element,
-						    const struct element *end)
+/* After an element that leaves the filter, as a call into libc does, trace may come on again inside
+ * it. Moves there, and returns the element with that address; or NULL if it is not like that. */
+static ALWAYS_INLINE struct element *come_back(struct stride *stride, struct element *leaving,
+					       const struct element *end)
 {
-	bool is_indirect = element->kind == ELEMENT_ADDRESS;
-	struct element *trace_on = element + is_indirect, *comeback = trace_on + 1,
-		       *next = trace_on + 2;
-	size_t way = stride->block + (element->atoms & 1);
+	struct element *trace_on = leaving + (leaving->kind == ELEMENT_ADDRESS);
+	struct element *comeback = trace_on + 1, *next = trace_on + 2;
 
-	if (next >= end || element->atoms >> 1 != NO_ATOMS ||
-	    stride->ways[way].next != (is_indirect ? WAY_INDIRECT : WAY_LEAVES) ||
-	    trace_on->kind != ELEMENT_TRACE_ON || (is_indirect && trace_on->atoms != NO_ATOMS) ||
+	if (!stride->takes_excursions || next >= end || trace_on->kind != ELEMENT_TRACE_ON ||
+	    (trace_on != leaving && trace_on->atoms != NO_ATOMS) ||
 	    comeback->kind != ELEMENT_ADDRESS || comeback->atoms != NO_ATOMS ||
 	    next->atoms == NO_ATOMS)
 		return NULL;
 
-	const struct cache_slot *out =
-		is_indirect ? find_target(stride, element->value, false) : NULL;
-	const struct cache_slot *in = find_target(stride, comeback->value, true);
+	const struct cache_slot *target = find_target(stride, comeback->value, true);
 
 	/* ENTER needs an instruction to follow, which a linked way vouches for. */
-	if ((is_indirect && !out) || !in ||
-	    stride->ways[slot_block(in) + (next->atoms & 1)].next == WAY_UNLINKED)
+	if (!target || stride->ways[slot_block(target) + (next->atoms & 1)].next == WAY_UNLINKED)
+		return NULL;
+	stride->block = slot_block(target);
+	return comeback;
+}
+
+/* An element's last atom leaves the filter, and trace comes back. Returns as come_back() does. */
+static ALWAYS_INLINE struct element *take_excursion(struct stride *stride, struct element *element,
+						    const struct element *end)
+{
+	bool is_indirect = element->kind == ELEMENT_ADDRESS;
+	size_t way = stride->block + (element->atoms & 1);
+
+	if (element->atoms >> 1 != NO_ATOMS ||
+	    stride->ways[way].next != (is_indirect ? WAY_INDIRECT : WAY_LEAVES))
+		return NULL;
+
+	const struct cache_slot *outside =
+		is_indirect ? find_target(stride, element->value, false) : NULL;
+	struct element *comeback = is_indirect && !outside ? NULL : come_back(stride, element, end);
+
+	if (!comeback)
 		return NULL;
 	if (is_indirect)
-		consume_indirect(stride, way, out);
+		consume_indirect(stride, way, outside);
 	else
 		consume_direct(stride, way, stride->ways[way]);
 	if (stride->consumer == TO_RECORDS) {
 		stride->out[0] =
 			(struct cstrace_branch){.kind = CSTRACE_LEAVE, .from = stride->out[-1].to};
-		stride->out[1] = (struct cstrace_branch){.kind = CSTRACE_ENTER, .to = in->location};
+		stride->out[1] =
+			(struct cstrace_branch){.kind = CSTRACE_ENTER, .to = comeback->value};
 		stride->out += 2;
 	}
-	stride->block = slot_block(in);
 	return comeback;
 }
 
@@ -231,8 +232,6 @@ static ALWAYS_INLINE struct element *take_note(struct stride *stride, struct wal
 {
 	struct element *last = element;
 
-	if (!is_passing_note(walker, element))
-		return NULL;
 	if (element->atoms != NO_ATOMS) {
 		size_t way = stride->block + 1;
 
@@ -253,7 +252,67 @@ static ALWAYS_INLINE struct element *take_note(struct stride *stride, struct wal
 	return last;
 }
 
-static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_stack,
+/* Returns the last element used up, or NULL if this one is not. */
+static ALWAYS_INLINE struct element *take_element(struct stride *stride, struct walker *walker,
+						  struct output *output, struct element *element,
+						  const struct element *end)
+{
+	if (LIKELY(walk_element(stride, element)))
+		return element;
+	if (!is_passing_note(walker, element))
+		return take_excursion(stride, element, end);
+	if (stride->consumer != TO_RECORDS && stride->out >= output->limit)
+		return NULL;
+	return take_note(stride, walker, output, element, end);
+}
+
+/* Counts a run that is the element's. Returns the last element used, or NULL if it cannot. */
+static ALWAYS_INLINE struct element *repeat_run(struct stride *stride, size_t index,
+						struct element *element, const struct element *end)
+{
+	struct run *run = &stride->tally->runs[index];
+
+	if (LIKELY(run->end != WAY_LEAVES))
+		stride->block = run->end;
+	else if (!(element = come_back(stride, element, end)))
+		return NULL;
+	stride->tally->owed[stride->owed_count] = index;
+	stride->owed_count += !run->hits;
+	count_hit(&run->hits);
+	return element;
+}
+
+/* take_element(), in one step if the tally knows the run. */
+static ALWAYS_INLINE struct element *take_run(struct stride *stride, struct walker *walker,
+					      struct output *output, struct element *element,
+					      const struct element *end)
+{
+	struct run run = {.atoms = element->atoms,
+			  .value = element->value,
+			  .start = stride->block,
+			  .kind = element->kind};
+	uint16_t *entry = tally_entry(stride->tally, stride->origin, &run);
+	struct element *last;
+
+	if (LIKELY(is_same_run(&stride->tally->runs[*entry], &run))) {
+		last = repeat_run(stride, *entry, element, end);
+	} else {
+		last = take_element(stride, walker, output, element, end);
+		run.end = last == element ? stride->block : WAY_LEAVES;
+		run.last_edge = stride->last_edge;
+		if (last && run.kind <= ELEMENT_TRACE_ON && run.atoms != NO_ATOMS)
+			tally_add(stride->tally, entry, run);
+	}
+	/* With an address, the next lookup need not wait for this one. */
+	if (LIKELY(last && last->kind == ELEMENT_ADDRESS))
+		stride->origin = last->value;
+	else
+		stride->origin = stride->block;
+	return last;
+}
+
+/* Returns the location that it reaches. */
+static ALWAYS_INLINE uint64_t walk_as(enum consumer consumer, bool has_return_stack,
 				      struct walker *walker, struct queue *queue,
 				      struct output *output, const struct cache_slot *start)
 {
@@ -267,13 +326,17 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 		.slots = cache->slots,
 		.slot_shift = cache->slot_shift,
 		.inside = consumer != TO_NOBODY || slot_is_inside(start),
+		.takes_excursions =
+			consumer != TO_NOBODY && walker->aarch64 && !walker->pauses_at_trace_on,
+		.returns = &walker->returns,
+		.out = output->at,
+		.block = slot_block(start),
+		.arrival = start,
 		.counter_count = cache->counters,
 		.counters = output->counters,
 		.tally = cache->tally,
 		.owed_count = consumer == TO_COUNTERS ? cache->tally->owed_count : 0,
-		.returns = &walker->returns,
-		.out = output->at,
-		.block = slot_block(start),
+		.origin = start->location,
 	};
 	const struct cstrace_branch *limit = output->limit;
 	struct element *element = queue->next, *end = queue->ready;
@@ -282,15 +345,12 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 		if (UNLIKELY(consumer == TO_RECORDS && stride.out >= limit) &&
 		    output->end - stride.out < count_atoms(element->atoms) + MOST_OTHER_RECORDS)
 			break;
-		if (LIKELY(walk_element(&stride, element)))
-			continue;
-		struct element *last = NULL;
 
-		if (consumer == TO_RECORDS || stride.out < limit)
-			last = take_note(&stride, walker, output, element, end);
-		if (!last && consumer != TO_NOBODY && walker->aarch64 &&
-		    !walker->pauses_at_trace_on)
-			last = take_excursion(&stride, element, end);
+		struct element *last =
+			consumer == TO_COUNTERS && !has_return_stack
+				? take_run(&stride, walker, output, element, end)
+				: take_element(&stride, walker, output, element, end);
+
 		if (!last)
 			break;
 		element = last;
@@ -301,11 +361,14 @@ static ALWAYS_INLINE block_id walk_as(enum consumer consumer, bool has_return_st
 	}
 	queue->next = element;
 	output->at = stride.out;
-	return stride.block;
+	/* The slot is in the CPU's cache, and the block seldom is. */
+	return slot_block(stride.arrival) == stride.block
+		       ? stride.arrival->location
+		       : cache->blocks[stride.block / 2].location;
 }
 
 #define DEFINE_WALK(name, consumer)                                                                \
-	__attribute__((noinline)) static block_id name(struct walker *walker, struct queue *queue, \
+	__attribute__((noinline)) static uint64_t name(struct walker *walker, struct queue *queue, \
 						       struct output *output,                      \
 						       const struct cache_slot *start)             \
 	{                                                                                          \
@@ -323,20 +386,17 @@ void walk_fast(struct walker *walker, struct queue *queue, struct output *output
 	const struct cache_slot *start = cache_find(walker->cache, walker->location);
 	struct flow *flow = walker->flow;
 	bool visible = slot_is_inside(start) && flow->region == IN_REGION;
-	block_id end;
 
 	/* A way's record counts its block alone, and follows on from the last record. */
 	if (visible && (flow->state != FLOW_RUNNING || flow->carried ||
 			flow->stop != address_of(walker->location)))
 		return;
 	if (!visible)
-		end = walk_unseen(walker, queue, output, start);
+		walker->location = walk_unseen(walker, queue, output, start);
 	else if (output->counters)
-		end = walk_to_counters(walker, queue, output, start);
+		walker->location = walk_to_counters(walker, queue, output, start);
 	else
-		end = walk_to_records(walker, queue, output, start);
-
-	walker->location = walker->cache->blocks[end / 2].location;
+		walker->location = walk_to_records(walker, queue, output, start);
 	if (visible)
 		flow->start = flow->stop = address_of(walker->location);
 }

@@ -14,8 +14,7 @@ struct lane {
 	bool has_next_chunk, has_ended;
 	bool is_running; /* the unit has started, and its stop is yet to be queued */
 
-	/* Set when the queued elements begin a chunk, or a unit's output; the reader clears them.
-	 */
+	/* The queued elements begin a chunk, or a unit's output. The reader clears these. */
 	bool is_new_chunk, is_new_start;
 
 	/* For telling why a lane gave nothing. */

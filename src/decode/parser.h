@@ -83,8 +83,7 @@ struct packet_history {
 	struct element awaiting_address;	/* of kind ATOMS if there is none */
 	bool address_is_target_too;
 	bool started;	       /* a Trace Info or I-Sync has set the history */
-	int64_t sync_position; /* queue_total() at a Trace Info that no address has followed; or -1
-				*/
+	int64_t sync_position; /* queue_total() at a Trace Info that awaits an address, or -1 */
 	uint32_t cycle_threshold;
 };
 

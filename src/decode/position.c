@@ -34,9 +34,8 @@ static const struct cache_slot *arrive(struct walker *walker, struct output *out
 	record.to = address_of(location);
 	flow_branch(walker->flow, output, record);
 	if (output->counters)
-		count_hits(&output->counters[edge_counter(branch->edge_name, target->target_name,
-							  walker->cache->counters)],
-			   1);
+		count_hit(&output->counters[edge_counter(branch->edge_name, target->target_name,
+							 walker->cache->counters)]);
 	if (!slot_is_inside(target))
 		flow_close(walker->flow, output);
 	return target;

@@ -22,8 +22,7 @@ struct queue {
 	unsigned loose_count;
 
 	/* Atoms and speculative events ("P0 elements") in elements so far, and how many of all,
-	 * loose atoms included, are known to be committed. Any beyond `most_speculative` are too.
-	 */
+	 * loose atoms included, are known to be committed. So are any past `most_speculative`. */
 	int64_t queued, committed;
 	uint32_t most_speculative;
 

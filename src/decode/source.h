@@ -1,5 +1,4 @@
-/* Where a live region, a file and a caller's stream meet the decoder: each is a source of chunks.
- */
+/* Sources of chunks: where a live region, a file and a caller's stream meet the decoder. */
 #ifndef DECODE_SOURCE_H
 #define DECODE_SOURCE_H
 

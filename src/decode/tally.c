@@ -2,18 +2,30 @@
 
 #include "decode/element.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+struct tally *tally_new(void)
+{
+	struct tally *tally = aligned_alloc(_Alignof(struct tally), sizeof *tally);
+
+	if (tally)
+		tally_clear(tally);
+	return tally;
+}
+
 void tally_settle(struct tally *tally, const struct way *ways)
 {
 	uint8_t *counters = tally->counters;
 
 	for (size_t i = 0, count = tally->owed_count; i < count; i++) {
-		const struct run *run = &tally->runs[tally->owed[i]];
-		uint8_t hits = tally->hits[tally->owed[i]];
-		size_t block = run->start & ~1U;
-		uint64_t last = run->start & 1 ? ONE_TAKEN_ATOM : NO_ATOMS;
+		struct run *run = &tally->runs[tally->owed[i]];
+		uint8_t hits = run->hits;
+		size_t block = run->start;
 
-		tally->hits[tally->owed[i]] = 0;
-		for (uint64_t atoms = run->atoms; atoms > last; atoms >>= 1) {
+		run->hits = 0;
+		count_hits(&counters[run->last_edge], hits);
+		for (uint64_t atoms = run->atoms; atoms > ONE_TAKEN_ATOM; atoms >>= 1) {
 			struct way way = way_from(ways, block, atoms & 1);
 
 			count_hits(&counters[way.edge], hits);
@@ -21,4 +33,11 @@ void tally_settle(struct tally *tally, const struct way *ways)
 		}
 	}
 	tally->owed_count = 0;
+}
+
+/* Every hash then leads to a run that matches nothing, and no other is read before it is added. */
+void tally_clear(struct tally *tally)
+{
+	memset(tally, 0, offsetof(struct tally, owed));
+	tally->runs[0] = (struct run){0};
 }

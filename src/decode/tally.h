@@ -4,31 +4,69 @@
 #ifndef DECODE_TALLY_H
 #define DECODE_TALLY_H
 
+#include "base/hash.h"
 #include "decode/cache.h"
 
 enum {
-	TALLY_BITS = 15,
-	TALLY_RUNS = 1 << TALLY_BITS
+	TALLY_RUNS = UINT16_MAX + 1,
+	TALLY_HASH_BITS = 17
 };
 
-/* Atoms that lead from one block to another along direct, linked ways. */
+/* An element as it was once walked from a block. All its atoms but the last follow direct ways. */
 struct run {
-	uint64_t atoms;
-	block_id start; /* plus 1 if the last atom is left out */
-	block_id end;	/* plus the low bit of the atoms that are left */
+	_Alignas(32) uint64_t atoms;
+	uint64_t value;
+	block_id start;
+	block_id end;	    /* WAY_LEAVES if the last atom leaves the filter */
+	uint32_t last_edge; /* the counter of the last atom */
+	uint8_t kind;
+	uint8_t hits;
 };
 
 struct tally {
 	uint8_t *counters; /* the map that is owed the hits */
 	size_t owed_count;
+	size_t added_count;
+	uint16_t by_hash[1 << TALLY_HASH_BITS];
 	uint16_t owed[TALLY_RUNS + 1]; /* the runs that have hits */
-	uint8_t hits[TALLY_RUNS];
-	struct run runs[TALLY_RUNS]; /* by hash; a new run replaces one that has no hits */
+
+	/* A ring, in the order of first use, so that a path that repeats reads memory in order. */
+	struct run runs[TALLY_RUNS];
 };
 
-static ALWAYS_INLINE size_t tally_index(block_id start, uint64_t atoms)
+/* NULL if memory ran out. */
+struct tally *tally_new(void);
+
+/* Pays the hits that are owed. The cache's ways must be those along which the runs were found. */
+void tally_settle(struct tally *tally, const struct way *ways);
+
+/* Forgets the runs of a tally that owes nothing. */
+void tally_clear(struct tally *tally);
+
+/* Where the run's index belongs. `origin` stands for its start, but may be known sooner. */
+static ALWAYS_INLINE uint16_t *tally_entry(struct tally *tally, uint64_t origin,
+					   const struct run *run)
 {
-	return (atoms + ((uint64_t)start << 40)) * 0x9e3779b97f4a7c15 >> (64 - TALLY_BITS);
+	uint64_t key = (origin << 30) + (run->value << 12) + run->atoms;
+
+	return &tally->by_hash[key * GOLDEN_RATIO >> (64 - TALLY_HASH_BITS)];
+}
+
+static ALWAYS_INLINE bool is_same_run(const struct run *one, const struct run *other)
+{
+	return one->atoms == other->atoms && one->value == other->value &&
+	       one->start == other->start && one->kind == other->kind;
+}
+
+/* The run takes the place of the oldest, unless that has hits. */
+static ALWAYS_INLINE void tally_add(struct tally *tally, uint16_t *entry, struct run run)
+{
+	size_t index = ++tally->added_count % TALLY_RUNS;
+
+	if (tally->added_count < TALLY_RUNS || !tally->runs[index].hits) {
+		tally->runs[index] = run;
+		*entry = index;
+	}
 }
 
 /* Counters stop at 255, so that a busy edge never looks idle. */
@@ -40,7 +78,9 @@ static ALWAYS_INLINE void count_hits(uint8_t *counter, uint8_t hits)
 	*counter = sum | -wrapped;
 }
 
-/* Pays the hits that are owed. The cache's ways must be those along which the runs were found. */
-void tally_settle(struct tally *tally, const struct way *ways);
+static ALWAYS_INLINE void count_hit(uint8_t *counter)
+{
+	*counter += *counter < UINT8_MAX;
+}
 
 #endif

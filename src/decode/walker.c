@@ -253,8 +253,8 @@ static void note(struct walker *walker, struct output *output, const struct elem
 
 static void transaction(struct walker *walker, struct output *output, uint16_t event)
 {
-	if (event ==
-	    CSTRACE_TRANSACTION_FAIL) /* execution goes back, to the address that follows */
+	/* Execution goes back, to the address that follows. */
+	if (event == CSTRACE_TRANSACTION_FAIL)
 		stop(walker, output, true);
 	if (output->show & CSTRACE_SHOW_TRANSACTIONS)
 		emit(output, (struct cstrace_branch){.kind = CSTRACE_TRANSACTION, .detail = event});
