@@ -8,10 +8,11 @@ endif()
 if(NOT CMAKE_CXX_COMPILER)
 	set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
 endif()
-# Only clang reads these.
-set(CMAKE_ASM_COMPILER_TARGET aarch64-linux-gnu)
-set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
-set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
+# Only clang reads these. It links with GCC's runtime, which clang 19 would seek in the sysroot alone.
+foreach(cstrace_language ASM C CXX)
+	set(CMAKE_${cstrace_language}_COMPILER_TARGET aarch64-linux-gnu)
+	set(CMAKE_${cstrace_language}_COMPILER_EXTERNAL_TOOLCHAIN /usr)
+endforeach()
 
 get_filename_component(cstrace_top "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 if(EXISTS "${cstrace_top}/cstrace-board") # installed
