@@ -39,9 +39,9 @@ foreach(theme code cost errors exact flight leaks long process threads)
 endforeach()
 set_tests_properties(capture_leaks PROPERTIES
 	ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
-add_board_test(doctor $<TARGET_FILE:cstrace_command> doctor)
-set_tests_properties(capture_doctor PROPERTIES PASS_REGULAR_EXPRESSION
-	"CPU 0, 1000 calls: exact.*CPU 3, 1000 calls: exact.*calls: (exact|a gap).*microseconds")
+add_test(NAME capture_doctor COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/doctor_test
+	$<TARGET_FILE:cstrace_command> ${PROJECT_BINARY_DIR}/kernel-module/cstrace_sink.ko ${board})
+set_tests_properties(capture_doctor PROPERTIES TIMEOUT 900 LABELS capture)
 add_board_test(rivals --root $<TARGET_FILE:test_capture_rivals>)
 
 foreach(theme flight process threads)
