@@ -5,8 +5,11 @@ set(installed ${CMAKE_INSTALL_LIBEXECDIR}/cstrace)
 
 find_library(FDT_LIBRARY fdt)
 find_program(GUEST_COMPILER aarch64-linux-gnu-gcc)
-if(NOT FDT_LIBRARY OR NOT GUEST_COMPILER)
-	message(STATUS "Not building cstrace-board, which needs libfdt and aarch64-linux-gnu-gcc")
+# Debian's cross compiler only recommends its C library. Without one, it prints the bare name.
+execute_process(COMMAND ${GUEST_COMPILER} -print-file-name=libc.a OUTPUT_VARIABLE guest_libc)
+if(NOT FDT_LIBRARY OR NOT IS_ABSOLUTE "${guest_libc}")
+	message(STATUS
+		"Not building cstrace-board, which needs libfdt, and aarch64-linux-gnu-gcc with its libc.a")
 	return()
 endif()
 include_directories(.)

@@ -19,13 +19,17 @@ function(cstrace_add_package component name description depends)
 		COMPONENT ${component})
 endfunction()
 
+set(static_needs "g++ | libstdc++-dev, libbz2-dev, libdw-dev, libinih-dev, libzstd-dev")
+
 cstrace_add_package(library libcstrace0 "The shared library." "")
 cstrace_add_package(development libcstrace-dev "Headers, static libraries and build files."
-	"libcstrace0 (= ${PROJECT_VERSION}), libbz2-dev, libdw-dev, libinih-dev, libzstd-dev")
+	"libcstrace0 (= ${PROJECT_VERSION}), ${static_needs}")
 cstrace_add_package(command cstrace "The cstrace command and the manual." "")
 if(TARGET cstrace-board)
 	cstrace_add_package(board cstrace-board "Emulated CoreSight hardware under a real kernel."
 		"apt, kmod, qemu-system-arm, xz-utils")
+	# For the toolchain file, and for other kernels and their headers.
+	set(CPACK_DEBIAN_BOARD_PACKAGE_SUGGESTS "cmake, g++-aarch64-linux-gnu, make, patchelf")
 endif()
 
 include(CPack)
