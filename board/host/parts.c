@@ -1,4 +1,5 @@
 /* Finds the files that a board is made from, and has the missing ones fetched. */
+#include <elf.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
@@ -44,6 +45,16 @@ static char *fetch(const char *helpers, const char *what, const char *which)
 	return text("%.*s", (int)strlen(folder) - 1, folder);
 }
 
+static bool is_elf(const char *path)
+{
+	char magic[SELFMAG] = {0};
+	int file = must(open(path, O_RDONLY | O_CLOEXEC), path);
+
+	must(read(file, magic, sizeof(magic)), path);
+	close(file);
+	return memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 static char *find_module(const char *named, const char *folder)
 {
 	char *usual = text("%s/%s", folder, USUAL_MODULE);
@@ -52,6 +63,9 @@ static char *find_module(const char *named, const char *folder)
 	if (!module)
 		err(EXIT_BOARD_FAILED, "build the module, or name it with --module=FILE; %s",
 		    *named ? named : usual);
+	if (!is_elf(module))
+		errx(EXIT_BOARD_FAILED, "%s is not an ELF file; if it is compressed, unpack it",
+		     module);
 	free(usual);
 	return module;
 }
