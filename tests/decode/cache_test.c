@@ -2,9 +2,11 @@
  *
  *	test_decode_cache [SEEDS [FIRST_SEED [TEST_PATTERN]]] */
 #include "decode/cache.h"
+#include "decode/tally.h"
 #include "synthetic/packets.h"
 #include "trial.h"
 
+#include <cstrace/coverage.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -12,6 +14,9 @@ enum {
 	CALLEE = 0x1000, /* one return, with the calls after it */
 	FIRST_CALL = CALLEE + 4,
 	CALLS = MOST_BLOCKS + 1000,
+	RUNS = TALLY_RUNS + 1000,
+	LAPS = 8,
+	MAP_SIZE = 1 << 22,
 	THREADS = 3,
 	READINGS = 3,
 };
@@ -59,6 +64,52 @@ static void a_full_cache_loses_no_record(void **state)
 		assert_true(same_record(&records.items[2 + 2 * i], &back));
 	}
 	free(records.items);
+	sample_free(&sample);
+}
+
+/* Each return leads to the next, and so is a run of its own. */
+static struct sample make_many_runs(void)
+{
+	struct features features = {.protocol = CSTRACE_ETMV4};
+	struct sample sample = {.unit = unit_with(&features)};
+	struct code_segment code = {.address = CALLEE};
+	struct packet_writer writer;
+
+	packet_writer_start(&writer, &sample_add_recording(&sample)->bytes, &features, NULL);
+	put_alignment_sync(&writer);
+	etm4_put_trace_info(&writer, 0);
+	etm4_put_address_with_context(&writer, (struct spot){.address = CALLEE},
+				      &(struct core_state){0});
+	for (uint64_t i = 0; i < RUNS; i++)
+		assemble(&code.bytes, form_named(SET_A64, "ret"), CALLEE + 4 * i, 0);
+	/* Laps of part of the code leave hits in runs that later laps would replace. */
+	for (uint64_t lap = 0; lap < LAPS; lap++) {
+		uint64_t length = lap % 2 ? RUNS : RUNS / 2;
+
+		for (uint64_t i = 1; i <= length; i++) {
+			put_atoms(&writer, "E");
+			etm4_put_address(&writer,
+					 (struct spot){.address = CALLEE + 4 * (i % length)});
+		}
+	}
+	MUST_APPEND(sample.code, code);
+	return sample;
+}
+
+static void a_full_tally_loses_no_hit(void **state)
+{
+	struct sample sample = make_many_runs();
+	struct cstrace_trace *trace = open_sample_source(&sample, &(struct request){0}, &whole);
+	uint8_t *map = calloc(MAP_SIZE, 1);
+	uint64_t hits = 0;
+
+	(void)state;
+	assert_int_equal(cstrace_coverage(trace, map, MAP_SIZE), 0);
+	for (size_t i = 0; i < MAP_SIZE; i++)
+		hits += map[i];
+	assert_int_equal(hits, LAPS / 2 * (RUNS + RUNS / 2));
+	free(map);
+	cstrace_trace_free(trace);
 	sample_free(&sample);
 }
 
@@ -124,6 +175,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_full_cache_loses_no_record),
+		cmocka_unit_test(a_full_tally_loses_no_hit),
 		PROPERTY(threads_share_a_program),
 	};
 
