@@ -22,14 +22,17 @@ struct way {
 	uint32_t edge; /* a direct way's coverage counter, or an indirect one's branch name */
 };
 
-/* A walk is as fast as its chain of loads from block to block. Hiding one sum from the compiler
- * keeps that sum off the chain. */
+/* A walk is as fast as its chain of loads from block to block. x86 can scale any index within the
+ * load, so there, hiding one sum from the compiler keeps that sum off the chain. */
 static ALWAYS_INLINE struct way way_from(const struct way *ways, size_t block, size_t taken)
 {
-	const struct way *side = ways + taken;
-
-	__asm__("" : "+r"(side));
-	return side[block];
+#ifdef __x86_64__
+	ways += taken;
+	__asm__("" : "+r"(ways));
+	return ways[block];
+#else
+	return ways[block + taken];
+#endif
 }
 
 struct cache_slot {

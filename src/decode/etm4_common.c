@@ -51,28 +51,32 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 	size_t newest = history->newest_address;
 	/* Otherwise, what a packet means depends on those before it. */
 	bool is_settled = !queue->most_speculative && history->sync_position < 0;
+	uint64_t least_atoms = !is_settled; /* before an address */
 
 	if (!history->started || history->awaiting_address.kind != ELEMENT_ATOMS)
 		return at;
 	for (;;) {
 		size_t header = *at;
+		struct atom_format format = atom_formats[header];
 
 		/* One test ends this at another kind of packet, or when the element is full. */
-		for (; count + atom_formats[header].count <= MOST_ATOMS; header = *++at) {
-			atoms |= (uint64_t)atom_formats[header].atoms << count;
-			count += atom_formats[header].count;
+		while (count + format.count <= MOST_ATOMS) {
+			atoms |= (uint64_t)format.atoms << count;
+			count += format.count;
+			header = *++at;
+			format = atom_formats[header];
 		}
 
-		size_t size = common_address_sizes[header][at[1] >> 7];
+		size_t size = common_address_sizes[header][(size_t)at[1] >> 7];
 
-		if (LIKELY(size && at + size <= end && (LIKELY(count) || is_settled))) {
-			element->value = take_address(history, &newest,
-						      header - FIRST_ADDRESS_HEADER, at + 1);
-			element->kind = ELEMENT_ADDRESS;
+		if (LIKELY(size && at + size <= end && count >= least_atoms)) {
+			*element = (struct element){
+				.kind = ELEMENT_ADDRESS,
+				.value = take_address(history, &newest,
+						      header - FIRST_ADDRESS_HEADER, at + 1)};
 			at += size;
 		} else if (header >= FIRST_ATOM_HEADER) {
-			element->value = 0;
-			element->kind = ELEMENT_ATOMS;
+			*element = (struct element){.kind = ELEMENT_ATOMS};
 		} else if (header == COMMIT && at[1] < 0x80 && at + 2 <= end) {
 			queue->queued += queued;
 			queue->loose_count = count;
@@ -83,19 +87,19 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 			continue;
 		} else if (is_settled && is_short_cycle_count(header) &&
 			   at + short_cycle_count_size(header) <= end) {
-			element->value = short_cycle_count(at) + history->cycle_threshold;
-			element->kind = ELEMENT_CYCLES;
+			*element = (struct element){.kind = ELEMENT_CYCLES,
+						    .value = short_cycle_count(at) +
+							     history->cycle_threshold};
 			at += short_cycle_count_size(header);
 		} else if (is_settled && header == TRACE_ON) {
-			element->value = 0;
-			element->kind = ELEMENT_TRACE_ON;
-			element->detail = false;
+			*element = (struct element){.kind = ELEMENT_TRACE_ON};
 			at++;
 		} else if (is_settled && (size = size_of_address_with_same_context(history, at)) &&
 			   at + size <= end) {
-			element->value =
-				take_address(history, &newest, form_with_context(header), at + 1);
-			element->kind = ELEMENT_ADDRESS;
+			*element = (struct element){.kind = ELEMENT_ADDRESS,
+						    .value = take_address(history, &newest,
+									  form_with_context(header),
+									  at + 1)};
 			at += size;
 		} else if (is_settled && header == CONTEXT &&
 			   (size = size_with_same_context(history, at, 1)) && at + size <= end) {
@@ -104,7 +108,6 @@ const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const
 		} else {
 			break;
 		}
-		element->speculative = false;
 		element++->atoms = atoms | 1ULL << count;
 		queued += count;
 		atoms = count = 0;

@@ -55,7 +55,7 @@ extern const uint8_t common_address_sizes[256][2];
 static ALWAYS_INLINE const struct address_format *address_format(size_t form,
 								 const uint8_t *payload)
 {
-	return &address_formats[form][*payload >> 7];
+	return &address_formats[form][(size_t)*payload >> 7];
 }
 
 /* The form of the address in a packet that has a context too. */
@@ -75,7 +75,7 @@ static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format
 	word &= format->given;
 	/* Adding a byte to itself moves it up: the first by 2 bits and the second by 1, or in T32
 	 * the first by 1. */
-	word += t32 ? (uint8_t)word + 1 : (uint16_t)word + 2 * (uint8_t)word;
+	word += t32 ? (word & 0xff) + 1 : (word & 0xffff) + 2 * (word & 0xff);
 	return (addresses[(newest - format->age) % 4] & format->kept) | word;
 }
 

@@ -122,7 +122,7 @@ static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms)
 static ALWAYS_INLINE bool take_atoms(struct stride *stride, uint64_t *atoms, uint64_t last)
 {
 	for (; *atoms > last; *atoms >>= 1)
-		if (!take_direct(stride, *atoms & 1) && !take_predicted(stride, *atoms))
+		if (UNLIKELY(!take_direct(stride, *atoms & 1) && !take_predicted(stride, *atoms)))
 			return false;
 	return true;
 }
