@@ -15,7 +15,7 @@ enum {
 void cache_settle(struct cache *cache)
 {
 	if (cache->tally)
-		tally_settle(cache->tally, cache->ways);
+		tally_settle(cache->tally, cache);
 }
 
 void cache_free(struct cache *cache)
@@ -27,6 +27,7 @@ void cache_free(struct cache *cache)
 	free(cache->blocks);
 	free(cache->ways);
 	free(cache->records);
+	free(cache->edges);
 	free(cache->slots);
 	free(cache);
 }
@@ -78,11 +79,11 @@ int cache_grow(struct cache *cache)
 	}
 
 	size_t capacity = MAX(FIRST_CAPACITY, 2 * cache->capacity);
-	size_t blocks = cache->capacity, ways = 2 * blocks, records = ways;
+	size_t blocks = cache->capacity, ways = 2 * blocks, records = ways, edges = ways;
 
 	if (RESERVE(cache->blocks, blocks, capacity) || RESERVE(cache->ways, ways, 2 * capacity) ||
 	    RESERVE(cache->records, records, 2 * capacity) ||
-	    rehash(cache, capacity * SLOTS_PER_BLOCK))
+	    RESERVE(cache->edges, edges, 2 * capacity) || rehash(cache, capacity * SLOTS_PER_BLOCK))
 		return -ENOMEM;
 	cache->capacity = capacity;
 	cache->count = MAX(cache->count, FIRST_BLOCK / 2);
@@ -97,7 +98,7 @@ void cache_add(struct cache *cache, struct cache_slot *free_slot, uint64_t locat
 	*block = classify_block(cache->program, location, LONGEST_BLOCK, UINT64_MAX);
 	if (cache->counters && block->inside && is_branch(&block->last))
 		block->edge_name = name_branch(cache->program, block);
-	cache->ways[id] = cache->ways[id + 1] = (struct way){.next = WAY_UNLINKED};
+	cache->ways[id] = cache->ways[id + 1] = WAY_UNLINKED;
 	*free_slot = (struct cache_slot){
 		.location = location,
 		.tagged_id = id + block->inside,

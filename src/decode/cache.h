@@ -17,14 +17,9 @@ enum {
 	MOST_BLOCKS = 1 << 19, /* a full cache is emptied */
 };
 
-struct way {
-	block_id next;
-	uint32_t edge; /* a direct way's coverage counter, or an indirect one's branch name */
-};
-
 /* A walk is as fast as its chain of loads from block to block. x86 can scale any index within the
  * load, so there, hiding one sum from the compiler keeps that sum off the chain. */
-static ALWAYS_INLINE struct way way_from(const struct way *ways, size_t block, size_t taken)
+static ALWAYS_INLINE size_t follow_way(const block_id *ways, size_t block, size_t taken)
 {
 #ifdef __x86_64__
 	ways += taken;
@@ -48,8 +43,11 @@ struct cache {
 
 	size_t count, capacity; /* in blocks; those before FIRST_BLOCK are not used */
 	struct block *blocks;
-	struct way *ways;
-	struct cstrace_branch *records; /* ready to copy, for each linked way */
+
+	/* By way: the next block or a WAY_ value, and the rest only if that is not WAY_UNLINKED. */
+	block_id *ways;
+	struct cstrace_branch *records;
+	uint32_t *edges; /* a direct way's coverage counter, or an indirect one's branch name */
 
 	struct cache_slot *slots; /* a hash table by location */
 	unsigned slot_shift;

@@ -18,7 +18,7 @@ enum consumer {
 struct stride {
 	enum consumer consumer;
 	bool has_return_stack;
-	const struct way *ways;
+	const block_id *ways;
 	const struct cstrace_branch *records;
 	const struct block *blocks;
 	struct cache_slot *slots;
@@ -31,6 +31,7 @@ struct stride {
 	const struct cache_slot *arrival; /* the last target that was looked up and reached */
 
 	/* For coverage. */
+	const uint32_t *edges;
 	uint32_t counter_count;
 	uint8_t *counters;
 	uint32_t last_edge;
@@ -51,12 +52,12 @@ static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
 		push_return(stride->returns, location_after(&stride->blocks[way / 2]));
 }
 
-static ALWAYS_INLINE void consume_direct(struct stride *stride, size_t way, struct way link)
+static ALWAYS_INLINE void consume_direct(struct stride *stride, size_t way)
 {
 	if (stride->consumer == TO_RECORDS)
 		*stride->out++ = stride->records[way];
 	else if (stride->consumer == TO_COUNTERS)
-		count_edge(stride, link.edge);
+		count_edge(stride, stride->edges[way]);
 	push_if_call(stride, way);
 }
 
@@ -67,7 +68,7 @@ static ALWAYS_INLINE void consume_indirect(struct stride *stride, size_t way,
 		*stride->out = stride->records[way];
 		stride->out++->to = target->location;
 	} else if (stride->consumer == TO_COUNTERS) {
-		count_edge(stride, edge_counter(stride->ways[way].edge, target->target_name,
+		count_edge(stride, edge_counter(stride->edges[way], target->target_name,
 						stride->counter_count));
 	}
 	push_if_call(stride, way);
@@ -85,12 +86,12 @@ static ALWAYS_INLINE const struct cache_slot *find_target(const struct stride *s
 
 static ALWAYS_INLINE bool take_direct(struct stride *stride, size_t taken)
 {
-	struct way link = way_from(stride->ways, stride->block, taken);
+	size_t next = follow_way(stride->ways, stride->block, taken);
 
-	if (UNLIKELY(link.next < FIRST_BLOCK))
+	if (UNLIKELY(next < FIRST_BLOCK))
 		return false;
-	consume_direct(stride, stride->block + taken, link);
-	stride->block = link.next;
+	consume_direct(stride, stride->block + taken);
+	stride->block = next;
 	return true;
 }
 
@@ -111,7 +112,7 @@ static ALWAYS_INLINE bool take_indirect(struct stride *stride, size_t way,
 static ALWAYS_INLINE bool take_predicted(struct stride *stride, uint64_t atoms)
 {
 	size_t way = stride->block + (atoms & 1);
-	return stride->has_return_stack && stride->ways[way].next == WAY_INDIRECT &&
+	return stride->has_return_stack && stride->ways[way] == WAY_INDIRECT &&
 	       atoms >> 1 != NO_ATOMS && stride->returns->depth &&
 	       take_indirect(stride, way,
 			     find_target(stride, top_return(stride->returns), stride->inside),
@@ -150,7 +151,7 @@ static ALWAYS_INLINE bool walk_element(struct stride *stride, struct element *el
 	if (LIKELY(has_address)) {
 		size_t way = stride->block + (atoms & 1);
 
-		if (LIKELY(stride->ways[way].next == WAY_INDIRECT)) {
+		if (LIKELY(stride->ways[way] == WAY_INDIRECT)) {
 			if (LIKELY(take_indirect(stride, way, target, false)))
 				return true;
 		} else if (take_direct(stride, atoms & 1)) { /* branch broadcast, or a sync */
@@ -180,7 +181,7 @@ static ALWAYS_INLINE struct element *come_back(struct stride *stride, struct ele
 	const struct cache_slot *target = find_target(stride, comeback->value, true);
 
 	/* ENTER needs an instruction to follow, which a linked way vouches for. */
-	if (!target || stride->ways[slot_block(target) + (next->atoms & 1)].next == WAY_UNLINKED)
+	if (!target || stride->ways[slot_block(target) + (next->atoms & 1)] == WAY_UNLINKED)
 		return NULL;
 	stride->block = slot_block(target);
 	return comeback;
@@ -194,7 +195,7 @@ static ALWAYS_INLINE struct element *take_excursion(struct stride *stride, struc
 	size_t way = stride->block + (element->atoms & 1);
 
 	if (element->atoms >> 1 != NO_ATOMS ||
-	    stride->ways[way].next != (is_indirect ? WAY_INDIRECT : WAY_LEAVES))
+	    stride->ways[way] != (is_indirect ? WAY_INDIRECT : WAY_LEAVES))
 		return NULL;
 
 	const struct cache_slot *outside =
@@ -206,7 +207,7 @@ static ALWAYS_INLINE struct element *take_excursion(struct stride *stride, struc
 	if (is_indirect)
 		consume_indirect(stride, way, outside);
 	else
-		consume_direct(stride, way, stride->ways[way]);
+		consume_direct(stride, way);
 	if (stride->consumer == TO_RECORDS) {
 		stride->out[0] =
 			(struct cstrace_branch){.kind = CSTRACE_LEAVE, .from = stride->out[-1].to};
@@ -235,7 +236,7 @@ static ALWAYS_INLINE struct element *take_note(struct stride *stride, struct wal
 	if (element->atoms != NO_ATOMS) {
 		size_t way = stride->block + 1;
 
-		if (element->atoms != ONE_TAKEN_ATOM || stride->ways[way].next != WAY_INDIRECT ||
+		if (element->atoms != ONE_TAKEN_ATOM || stride->ways[way] != WAY_INDIRECT ||
 		    ++last == end || last->kind != ELEMENT_ADDRESS || last->atoms != NO_ATOMS ||
 		    !take_indirect(stride, way, find_target(stride, last->value, stride->inside),
 				   false))
@@ -332,6 +333,7 @@ static ALWAYS_INLINE uint64_t walk_as(enum consumer consumer, bool has_return_st
 		.out = output->at,
 		.block = slot_block(start),
 		.arrival = start,
+		.edges = cache->edges,
 		.counter_count = cache->counters,
 		.counters = output->counters,
 		.tally = cache->tally,

@@ -143,8 +143,9 @@ static uint32_t edge_name(const struct walker *walker, const struct block *block
 static void link_way(struct cache *cache, block_id way, const struct pending_branch *branch,
 		     block_id next, uint32_t edge)
 {
-	cache->ways[way] = (struct way){.next = next, .edge = edge};
+	cache->ways[way] = next;
 	cache->records[way] = branch->record;
+	cache->edges[way] = edge;
 }
 
 static void take_branch(struct walker *walker, struct output *output, const struct block *block,

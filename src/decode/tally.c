@@ -14,8 +14,10 @@ struct tally *tally_new(void)
 	return tally;
 }
 
-void tally_settle(struct tally *tally, const struct way *ways)
+void tally_settle(struct tally *tally, const struct cache *cache)
 {
+	const block_id *ways = cache->ways;
+	const uint32_t *edges = cache->edges;
 	uint8_t *counters = tally->counters;
 
 	for (size_t i = 0, count = tally->owed_count; i < count; i++) {
@@ -26,10 +28,8 @@ void tally_settle(struct tally *tally, const struct way *ways)
 		run->hits = 0;
 		count_hits(&counters[run->last_edge], hits);
 		for (uint64_t atoms = run->atoms; atoms > ONE_TAKEN_ATOM; atoms >>= 1) {
-			struct way way = way_from(ways, block, atoms & 1);
-
-			count_hits(&counters[way.edge], hits);
-			block = way.next;
+			count_hits(&counters[edges[block + (atoms & 1)]], hits);
+			block = follow_way(ways, block, atoms & 1);
 		}
 	}
 	tally->owed_count = 0;

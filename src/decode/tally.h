@@ -38,7 +38,7 @@ struct tally {
 struct tally *tally_new(void);
 
 /* Pays the hits that are owed. The cache's ways must be those along which the runs were found. */
-void tally_settle(struct tally *tally, const struct way *ways);
+void tally_settle(struct tally *tally, const struct cache *cache);
 
 /* Forgets the runs of a tally that owes nothing. */
 void tally_clear(struct tally *tally);
