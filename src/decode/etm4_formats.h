@@ -21,10 +21,11 @@ struct atom_format {
 
 extern const struct atom_format atom_formats[256];
 
-/* Cycle count formats 3 and 2, which take one byte and two. */
+/* Cycle count formats 3 and 2, which take one byte and two. No CPU can predict which comes, so
+ * these do not branch on that. */
 static inline bool is_short_cycle_count(uint8_t header)
 {
-	return header >> 4 == 1 || header >> 1 == 6;
+	return header < 32 && bit(0xffff3000, header);
 }
 
 static inline size_t short_cycle_count_size(uint8_t header)
@@ -34,7 +35,9 @@ static inline size_t short_cycle_count_size(uint8_t header)
 
 static inline uint32_t short_cycle_count(const uint8_t *packet)
 {
-	return bit(packet[0], 4) ? bits(packet[0], 1, 0) : bits(packet[1], 3, 0);
+	size_t size = short_cycle_count_size(packet[0]);
+
+	return bits(packet[size - 1], 2 * size - 1, 0);
 }
 
 /* An address is made of bits from the payload and bits from one of the last three addresses. */
