@@ -68,6 +68,8 @@ static const struct cstrace_unit *unit_of(struct units *units, uint32_t cpu)
 
 	if (cpu >= (uint32_t)machine->cpu_count)
 		return NULL;
+	if (units->of_cpu[cpu].trace_id)
+		return &units->of_cpu[cpu];
 	/* Only TRBE, which has no use for the ID, reaches CPUs beyond the fixed IDs. */
 	if (!units->announced && machine->cpus[cpu].route == ROUTE_TRACED)
 		learn_unit(units, cpu, FIRST_FIXED_TRACE_ID + 2 * (cpu % FIXED_TRACE_ID_COUNT));
