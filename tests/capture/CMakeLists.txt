@@ -39,9 +39,10 @@ foreach(theme code cost errors exact flight leaks long process threads)
 endforeach()
 set_tests_properties(capture_leaks PROPERTIES
 	ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
-add_test(NAME capture_doctor COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/doctor_test
-	$<TARGET_FILE:cstrace_command> ${PROJECT_BINARY_DIR}/kernel-module/cstrace_sink.ko ${board})
-set_tests_properties(capture_doctor PROPERTIES TIMEOUT 900 LABELS capture)
+set(doctor_test ${CMAKE_CURRENT_SOURCE_DIR}/doctor_test $<TARGET_FILE:cstrace_command>)
+add_test(NAME capture_doctor COMMAND ${doctor_test} tmc_etr0 1 ${board})
+add_test(NAME capture_doctor_per_cpu COMMAND ${doctor_test} tmc_etr3 0 ${board} --sinks per-cpu)
+set_tests_properties(capture_doctor capture_doctor_per_cpu PROPERTIES TIMEOUT 900 LABELS capture)
 add_board_test(rivals --root $<TARGET_FILE:test_capture_rivals>)
 
 foreach(theme flight process threads)

@@ -27,5 +27,7 @@ add_test(NAME module_perf COMMAND ${board} --cpus 4 --module=${module}
 	${CMAKE_CURRENT_SOURCE_DIR}/perf_test $<TARGET_FILE:walker>)
 add_test(NAME module_process COMMAND ${board} --cpus 4 --module=${module}
 	$<TARGET_FILE:test_capture_process>)
-set_tests_properties(module module_perf module_process PROPERTIES
+add_test(NAME module_doctor COMMAND ${PROJECT_SOURCE_DIR}/tests/capture/doctor_test
+	$<TARGET_FILE:cstrace_command> cstrace_sink0 0 ${board} --module=${module})
+set_tests_properties(module module_doctor module_perf module_process PROPERTIES
 	TIMEOUT 600 ENVIRONMENT CSTRACE_MODULE=${module})
