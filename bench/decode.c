@@ -119,6 +119,7 @@ static void time_workload(const char *name, struct workload *workload, const cha
 	struct peer *peer = peer_open();
 	uint64_t peer_instructions = 0;
 
+	cstrace_show(workload->trace, CSTRACE_SHOW_TIME | CSTRACE_SHOW_CYCLES);
 	time_coverage(workload->trace);
 
 	struct totals totals = read_all(workload->trace);
@@ -186,7 +187,6 @@ static void time_generated(const struct settings *settings)
 		struct workload workload;
 
 		workload_generate(&workload, &kinds[i].features);
-		cstrace_show(workload.trace, CSTRACE_SHOW_TIME | CSTRACE_SHOW_CYCLES);
 		time_workload(kinds[i].name, &workload, NULL, settings);
 		workload_free(&workload);
 	}
