@@ -302,7 +302,7 @@ static ALWAYS_INLINE struct element *take_run(struct stride *stride, struct walk
 		run.end = last == element ? stride->block : WAY_LEAVES;
 		run.last_edge = stride->last_edge;
 		if (last && run.kind <= ELEMENT_TRACE_ON && run.atoms != NO_ATOMS)
-			tally_add(stride->tally, entry, run);
+			tally_add(stride->tally, entry, &run);
 	}
 	/* With an address, the next lookup need not wait for this one. */
 	if (LIKELY(last && last->kind == ELEMENT_ADDRESS))

@@ -59,12 +59,12 @@ static ALWAYS_INLINE bool is_same_run(const struct run *one, const struct run *o
 }
 
 /* The run takes the place of the oldest, unless that has hits. */
-static ALWAYS_INLINE void tally_add(struct tally *tally, uint16_t *entry, struct run run)
+static ALWAYS_INLINE void tally_add(struct tally *tally, uint16_t *entry, const struct run *run)
 {
 	size_t index = ++tally->added_count % TALLY_RUNS;
 
 	if (tally->added_count < TALLY_RUNS || !tally->runs[index].hits) {
-		tally->runs[index] = run;
+		tally->runs[index] = *run;
 		*entry = index;
 	}
 }
