@@ -85,6 +85,8 @@ int cache_grow(struct cache *cache)
 	    RESERVE(cache->records, records, 2 * capacity) ||
 	    RESERVE(cache->edges, edges, 2 * capacity) || rehash(cache, capacity * SLOTS_PER_BLOCK))
 		return -ENOMEM;
+	memset(cache->ways, WAY_UNLINKED, FIRST_BLOCK * sizeof *cache->ways);
+	memset(cache->records, 0, FIRST_BLOCK * sizeof *cache->records);
 	cache->capacity = capacity;
 	cache->count = MAX(cache->count, FIRST_BLOCK / 2);
 	return 0;

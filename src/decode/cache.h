@@ -41,7 +41,7 @@ struct cache {
 	uint32_t counters;   /* the size of the coverage map that edges are numbered for, or 0 */
 	struct tally *tally; /* exists once they are */
 
-	size_t count, capacity; /* in blocks; those before FIRST_BLOCK are not used */
+	size_t count, capacity; /* in blocks; the ways before FIRST_BLOCK are unlinked */
 	struct block *blocks;
 
 	/* By way: the next block or a WAY_ value, and the rest only if that is not WAY_UNLINKED. */

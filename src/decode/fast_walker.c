@@ -4,10 +4,6 @@
 #include "decode/tally.h"
 #include "decode/walker.h"
 
-enum {
-	MOST_OTHER_RECORDS = 2, /* that an element gives beside those of its atoms */
-};
-
 enum consumer {
 	TO_NOBODY,
 	TO_RECORDS,
@@ -267,6 +263,34 @@ static ALWAYS_INLINE struct element *take_element(struct stride *stride, struct 
 	return take_note(stride, walker, output, element, end);
 }
 
+/* Makes the records of elements that end in an indirect branch, and returns the first element that
+ * is otherwise. Any way but a direct one leads on to WAY_UNLINKED, so one check at the end does. */
+static ALWAYS_INLINE struct element *dash(struct stride *stride, struct element *element,
+					  const struct element *end,
+					  const struct cstrace_branch *limit)
+{
+	for (; element < end && stride->out < limit && element->kind == ELEMENT_ADDRESS;
+	     element++) {
+		const struct cache_slot *target = find_target(stride, element->value, true);
+		struct cstrace_branch *out = stride->out;
+		size_t block = stride->block;
+
+		if (UNLIKELY(!target))
+			break;
+		for (uint64_t atoms = element->atoms; atoms != NO_ATOMS; atoms >>= 1) {
+			*out++ = stride->records[block + (atoms & 1)];
+			block = follow_way(stride->ways, block, atoms & 1);
+		}
+		if (UNLIKELY(block != WAY_INDIRECT))
+			break;
+		out[-1].to = element->value;
+		stride->out = out;
+		stride->block = slot_block(target);
+		stride->arrival = target;
+	}
+	return element;
+}
+
 /* Counts a run that is the element's. Returns the last element used, or NULL if it cannot. */
 static ALWAYS_INLINE struct element *repeat_run(struct stride *stride, size_t index,
 						struct element *element, const struct element *end)
@@ -344,8 +368,9 @@ static ALWAYS_INLINE uint64_t walk_as(enum consumer consumer, bool has_return_st
 	struct element *element = queue->next, *end = queue->ready;
 
 	for (; element < end; element++) {
-		if (UNLIKELY(consumer == TO_RECORDS && stride.out >= limit) &&
-		    output->end - stride.out < count_atoms(element->atoms) + MOST_OTHER_RECORDS)
+		if (consumer == TO_RECORDS && !has_return_stack)
+			element = dash(&stride, element, end, limit);
+		if (consumer == TO_RECORDS && (element == end || stride.out >= limit))
 			break;
 
 		struct element *last =

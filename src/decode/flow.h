@@ -12,7 +12,6 @@ enum {
 
 struct output {
 	struct cstrace_branch *at, *limit;
-	const struct cstrace_branch *end; /* a writer that knows its needs may go on up to here */
 	unsigned show;
 
 	/* If set, branches bump these coverage counters, and most make no record. */

@@ -320,8 +320,7 @@ ssize_t reader_read(struct cstrace_trace *trace, struct cstrace_branch *records,
 
 	while (count < limit && result == GOES_ON) {
 		struct cstrace_branch *start = is_direct ? records + count : reader->spare;
-		struct output output = {start, start + (limit - count), start + (capacity - count),
-					trace->show, counters};
+		struct output output = {start, start + (limit - count), trace->show, counters};
 
 		result = advance(reader, &output, counter_count, count > 0);
 		if (is_direct) {
