@@ -22,102 +22,132 @@ static ALWAYS_INLINE size_t size_with_same_context(const struct packet_history *
 	return history->context_size ? offset + history->context_size : 0;
 }
 
-static ALWAYS_INLINE size_t size_of_address_with_same_context(const struct packet_history *history,
-							      const uint8_t *packet)
+/* The end of the queue, in a form that the compiler can keep in registers. */
+struct tail {
+	struct element *element;
+	uint64_t atoms, count; /* loose */
+	size_t newest_address;
+	uint64_t queued; /* yet to be added to the queue's */
+};
+
+static ALWAYS_INLINE void push(struct tail *tail, enum element_kind kind, uint64_t value)
 {
-	if (*packet != ADDRESS_32_WITH_CONTEXT && *packet != ADDRESS_64_WITH_CONTEXT)
-		return 0;
-	return size_with_same_context(
-		history, packet,
-		address_format(form_with_context(*packet), packet + 1)->packet_size);
+	*tail->element++ = (struct element){
+		.atoms = tail->atoms | 1ULL << tail->count, .value = value, .kind = kind};
+	tail->queued += tail->count;
+	tail->atoms = tail->count = 0;
 }
 
-static ALWAYS_INLINE uint64_t take_address(struct packet_history *history, size_t *newest,
-					   size_t form, const uint8_t *payload)
+static ALWAYS_INLINE void push_address(struct tail *tail, struct packet_history *history,
+				       const struct address_format *format, const uint8_t *payload)
 {
-	uint64_t address = expand_address(address_format(form, payload), false, payload,
-					  history->addresses, *newest);
+	uint64_t address =
+		expand_address(format, false, payload, history->addresses, tail->newest_address);
 
-	remember_address(history->addresses, newest, address);
-	return address;
+	remember_address(history->addresses, &tail->newest_address, address);
+	push(tail, ELEMENT_ADDRESS, address);
+}
+
+/* One test ends this at another kind of packet, or when the element is full. */
+static ALWAYS_INLINE const uint8_t *gather_atoms(struct tail *tail, const uint8_t *at)
+{
+	for (; tail->count + atom_formats[*at].count <= MOST_ATOMS; at++) {
+		tail->atoms |= (uint64_t)atom_formats[*at].atoms << tail->count;
+		tail->count += atom_formats[*at].count;
+	}
+	return at;
+}
+
+static ALWAYS_INLINE bool fits(size_t size, const uint8_t *at, const uint8_t *end)
+{
+	return size && at + size <= end;
+}
+
+/* These two parse a packet that is neither atoms nor a plain address. They return its size, or 0.
+ */
+static ALWAYS_INLINE size_t parse_commit(struct queue *queue, struct tail *tail, const uint8_t *at,
+					 const uint8_t *end)
+{
+	if (*at != COMMIT || at[1] >= 0x80 || !fits(2, at, end))
+		return 0;
+	queue->queued += tail->queued;
+	queue->loose_count = tail->count;
+	tail->queued = 0;
+	return queue_commit(queue, at[1]) ? 2 : 0;
+}
+
+static ALWAYS_INLINE size_t parse_aside(struct packet_history *history, struct tail *tail,
+					const uint8_t *at, const uint8_t *end)
+{
+	size_t size;
+
+	if (*at == TRACE_ON) {
+		push(tail, ELEMENT_TRACE_ON, 0);
+		return 1;
+	}
+	if (*at == ADDRESS_32_WITH_CONTEXT || *at == ADDRESS_64_WITH_CONTEXT) {
+		const struct address_format *format =
+			address_format(form_with_context(*at), at + 1);
+
+		size = size_with_same_context(history, at, format->packet_size);
+		if (!fits(size, at, end))
+			return 0;
+		push_address(tail, history, format, at + 1);
+		return size;
+	}
+	if (is_short_cycle_count(*at)) {
+		size = short_cycle_count_size(*at);
+		if (!fits(size, at, end))
+			return 0;
+		push(tail, ELEMENT_CYCLES, short_cycle_count(at) + history->cycle_threshold);
+		return size;
+	}
+	size = *at == CONTEXT ? size_with_same_context(history, at, 1) : 0;
+	return fits(size, at, end) ? size : 0;
+}
+
+/* Unless `is_settled`, what a packet means depends on those before it. */
+static ALWAYS_INLINE const uint8_t *parse_as(bool is_settled, struct parser *parser,
+					     const uint8_t *at, const uint8_t *end)
+{
+	struct packet_history *history = &parser->history;
+	struct queue *queue = &parser->queue;
+	struct tail tail = {queue->end, queue->loose_atoms, queue->loose_count,
+			    history->newest_address, 0};
+
+	for (size_t size;; at += size) {
+		at = gather_atoms(&tail, at);
+
+		size = common_address_sizes[*at][(size_t)at[1] >> 7];
+		if (LIKELY(fits(size, at, end) && (is_settled || tail.count))) {
+			push_address(&tail, history,
+				     address_format((size_t)*at - FIRST_ADDRESS_HEADER, at + 1),
+				     at + 1);
+		} else if (*at >= FIRST_ATOM_HEADER) {
+			push(&tail, ELEMENT_ATOMS, 0);
+			size = 0;
+		} else if (!(size = is_settled ? parse_aside(history, &tail, at, end)
+					       : parse_commit(queue, &tail, at, end))) {
+			break;
+		}
+	}
+	history->newest_address = tail.newest_address;
+	queue->end = tail.element;
+	queue->queued += tail.queued;
+	queue->loose_atoms = tail.atoms;
+	queue->loose_count = tail.count;
+	if (tail.count > MOST_LOOSE_ATOMS)
+		queue_gather_atoms(queue);
+	return at;
 }
 
 const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const uint8_t *end)
 {
-	struct packet_history *history = &parser->history;
-	struct queue *queue = &parser->queue;
-	struct element *element = queue->end;
-	uint64_t atoms = queue->loose_atoms, count = queue->loose_count, queued = 0;
-	size_t newest = history->newest_address;
-	/* Otherwise, what a packet means depends on those before it. */
-	bool is_settled = !queue->most_speculative && history->sync_position < 0;
-	uint64_t least_atoms = !is_settled; /* before an address */
+	const struct packet_history *history = &parser->history;
 
 	if (!history->started || history->awaiting_address.kind != ELEMENT_ATOMS)
 		return at;
-	for (;;) {
-		size_t header = *at;
-		struct atom_format format = atom_formats[header];
-
-		/* One test ends this at another kind of packet, or when the element is full. */
-		while (count + format.count <= MOST_ATOMS) {
-			atoms |= (uint64_t)format.atoms << count;
-			count += format.count;
-			header = *++at;
-			format = atom_formats[header];
-		}
-
-		size_t size = common_address_sizes[header][(size_t)at[1] >> 7];
-
-		if (LIKELY(size && at + size <= end && count >= least_atoms)) {
-			*element = (struct element){
-				.kind = ELEMENT_ADDRESS,
-				.value = take_address(history, &newest,
-						      header - FIRST_ADDRESS_HEADER, at + 1)};
-			at += size;
-		} else if (header >= FIRST_ATOM_HEADER) {
-			*element = (struct element){.kind = ELEMENT_ATOMS};
-		} else if (header == COMMIT && at[1] < 0x80 && at + 2 <= end) {
-			queue->queued += queued;
-			queue->loose_count = count;
-			queued = 0;
-			if (!queue_commit(queue, at[1]))
-				break;
-			at += 2;
-			continue;
-		} else if (is_settled && is_short_cycle_count(header) &&
-			   at + short_cycle_count_size(header) <= end) {
-			*element = (struct element){.kind = ELEMENT_CYCLES,
-						    .value = short_cycle_count(at) +
-							     history->cycle_threshold};
-			at += short_cycle_count_size(header);
-		} else if (is_settled && header == TRACE_ON) {
-			*element = (struct element){.kind = ELEMENT_TRACE_ON};
-			at++;
-		} else if (is_settled && (size = size_of_address_with_same_context(history, at)) &&
-			   at + size <= end) {
-			*element = (struct element){.kind = ELEMENT_ADDRESS,
-						    .value = take_address(history, &newest,
-									  form_with_context(header),
-									  at + 1)};
-			at += size;
-		} else if (is_settled && header == CONTEXT &&
-			   (size = size_with_same_context(history, at, 1)) && at + size <= end) {
-			at += size;
-			continue;
-		} else {
-			break;
-		}
-		element++->atoms = atoms | 1ULL << count;
-		queued += count;
-		atoms = count = 0;
-	}
-	history->newest_address = newest;
-	queue->end = element;
-	queue->queued += queued;
-	queue->loose_atoms = atoms;
-	queue->loose_count = count;
-	if (count > MOST_LOOSE_ATOMS)
-		queue_gather_atoms(queue);
-	return at;
+	if (parser->queue.most_speculative || history->sync_position >= 0)
+		return parse_as(false, parser, at, end);
+	return parse_as(true, parser, at, end);
 }
