@@ -414,6 +414,9 @@ void walk_fast(struct walker *walker, struct queue *queue, struct output *output
 	struct flow *flow = walker->flow;
 	bool visible = slot_is_inside(start) && flow->region == IN_REGION;
 
+	/* New code comes in stretches, in which this spares the walk its set-up. */
+	if (walker->cache->ways[slot_block(start) + (queue->next->atoms & 1)] == WAY_UNLINKED)
+		return;
 	/* A way's record counts its block alone, and follows on from the last record. */
 	if (visible && (flow->state != FLOW_RUNNING || flow->carried ||
 			flow->stop != address_of(walker->location)))
