@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+	SPARE_LIMIT = 2 * OUTPUT_SLACK
+};
+
 /* A lane, and the state of walking it. */
 struct track {
 	struct walker walker;
@@ -39,7 +43,7 @@ struct reader {
 
 	/* Records that did not fit the caller's array. */
 	struct cstrace_branch *spare_at, *spare_end;
-	struct cstrace_branch spare[3 * OUTPUT_SLACK];
+	struct cstrace_branch spare[SPARE_LIMIT + OUTPUT_SLACK];
 
 	struct track tracks[];
 };
@@ -313,14 +317,15 @@ ssize_t reader_read(struct cstrace_trace *trace, struct cstrace_branch *records,
 	size_t count = take_spare(reader, records, capacity);
 	int result = GOES_ON;
 
-	/* The walker overshoots its limit. So a large batch ends a little short, and a small one
-	 * goes by way of the spare. */
-	bool is_direct = capacity >= 2 * OUTPUT_SLACK;
+	/* The walker overshoots its limit. So a large batch ends a little short, and small ones are
+	 * served from the spare. */
+	bool is_direct = capacity >= SPARE_LIMIT;
 	size_t limit = is_direct ? capacity - OUTPUT_SLACK : capacity;
 
 	while (count < limit && result == GOES_ON) {
 		struct cstrace_branch *start = is_direct ? records + count : reader->spare;
-		struct output output = {start, start + (limit - count), trace->show, counters};
+		struct output output = {start, start + (is_direct ? limit - count : SPARE_LIMIT),
+					trace->show, counters};
 
 		result = advance(reader, &output, counter_count, count > 0);
 		if (is_direct) {
