@@ -6,9 +6,6 @@
 
 ssize_t cstrace_read(struct cstrace_trace *trace, struct cstrace_branch *records, size_t capacity)
 {
-	if (!trace)
-		return fail(EINVAL,
-			    "there is no trace to read; check the call that should make it");
 	if (!capacity)
 		return fail(EINVAL, "cstrace_read() needs room for at least one record");
 	return reader_read(trace, records, capacity, NULL, 0);

@@ -6,9 +6,6 @@
 
 int cstrace_coverage(struct cstrace_trace *trace, uint8_t *counters, size_t size)
 {
-	if (!trace)
-		return fail(EINVAL,
-			    "there is no trace to read; check the call that should make it");
 	if (size < 2 || size > UINT32_MAX)
 		return fail(EINVAL, "a coverage map cannot have %zu counters", size);
 

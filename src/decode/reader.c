@@ -40,6 +40,7 @@ struct reader {
 	struct track *current; /* NULL when the next is to be chosen */
 	uint64_t time_limit;   /* when another track's turn comes */
 	bool has_records;
+	bool gives_records; /* not coverage */
 
 	/* Records that did not fit the caller's array. */
 	struct cstrace_branch *spare_at, *spare_end;
@@ -310,10 +311,21 @@ static int finish(struct reader *reader)
 ssize_t reader_read(struct cstrace_trace *trace, struct cstrace_branch *records, size_t capacity,
 		    uint8_t *counters, uint32_t counter_count)
 {
+	if (!trace)
+		return fail(EINVAL,
+			    "there is no trace to read; check the call that should make it");
 	if (!trace->reader && reader_new(trace))
 		return -ENOMEM;
 
 	struct reader *reader = trace->reader;
+
+	/* Those that wait in the spare could no longer be counted. */
+	if (counters && reader->gives_records)
+		return fail(EINVAL,
+			    "records have been read from this trace, and coverage would miss "
+			    "them; call cstrace_rewind() first");
+	reader->gives_records = !counters;
+
 	size_t count = take_spare(reader, records, capacity);
 	int result = GOES_ON;
 

@@ -245,6 +245,22 @@ static void a_region_that_never_enters_its_filter_says_so(void **state)
 	assert_branches_counted(&script, -ENODATA, 0);
 }
 
+static void a_trace_that_has_been_read_must_be_rewound(void **state)
+{
+	struct script script = open_script("case  a loop\n"
+					   "unit  etm4\n"
+					   "code  1000: b 1000\n"
+					   "trace start 1000, atoms EEE\n");
+	struct cstrace_branch record;
+	uint8_t map[SMALL_MAP] = {0};
+
+	(void)state;
+	assert_int_equal(cstrace_read(script.trace, &record, 1), 1);
+	assert_int_equal(cstrace_coverage(script.trace, map, sizeof map), -EINVAL);
+	assert_contains(cstrace_error(), "cstrace_rewind");
+	assert_branches_counted(&script, 0, 3);
+}
+
 static void a_map_needs_two_counters(void **state)
 {
 	struct script script = open_script("case nothing\nunit etm4\n");
@@ -263,6 +279,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(branches_of_plts_and_of_the_loader_are_not_counted),
 		cmocka_unit_test(a_gap_is_an_error_and_the_rest_is_counted),
 		cmocka_unit_test(a_region_that_never_enters_its_filter_says_so),
+		cmocka_unit_test(a_trace_that_has_been_read_must_be_rewound),
 		cmocka_unit_test(a_map_needs_two_counters),
 	};
 
