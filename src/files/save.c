@@ -45,6 +45,8 @@ static int save_chunk(struct saver *saver, size_t lane_number, const struct chun
 				    .lost_before = chunk->lost_before,
 				    .lost_after = chunk->lost_after};
 
+	lane->previous_chunk = lane->chunk;
+	lane->previous_number = lane->chunk_number;
 	lane->chunk = *chunk;
 	lane->chunk_number = saver->chunks++;
 	lane->contexts.count = 0;
@@ -140,6 +142,11 @@ static int save_context(struct saver *saver, struct saver_lane *lane, struct sav
 			   (struct bytes){0});
 }
 
+static bool is_same_chunk(const struct chunk *one, const struct chunk *other)
+{
+	return one->bytes == other->bytes && one->unit == other->unit;
+}
+
 static void shadow_identify(struct cstrace_trace *shadow, const struct chunk *chunk,
 			    const struct context *context, uint64_t time, struct runner *runner)
 {
@@ -147,11 +154,13 @@ static void shadow_identify(struct cstrace_trace *shadow, const struct chunk *ch
 
 	saver->trace->source->identify(saver->trace, chunk, context, time, runner);
 	for (struct saver_lane *lane = saver->lanes; lane < saver->lanes + shadow->lanes; lane++) {
-		struct saved_context saved = {context_key(lane->chunk_number, context),
-					      .time = time};
+		bool is_latest = is_same_chunk(&lane->chunk, chunk);
+		struct saved_context saved = {
+			context_key(is_latest ? lane->chunk_number : lane->previous_number,
+				    context),
+			.time = time};
 
-		if (lane->chunk.bytes == chunk->bytes && lane->chunk.unit == chunk->unit &&
-		    !saver->error)
+		if ((is_latest || is_same_chunk(&lane->previous_chunk, chunk)) && !saver->error)
 			saver->error = save_runner(saver, *runner, &saved.runner)
 					       ?: save_context(saver, lane, saved);
 	}

@@ -11,8 +11,9 @@
 #include "files/spool.h"
 
 struct saver_lane {
-	struct chunk chunk; /* the latest, as the trace gave it */
-	uint64_t chunk_number;
+	/* As the trace gave them. The decoder may ask for one before it has walked the last. */
+	struct chunk chunk, previous_chunk;
+	uint64_t chunk_number, previous_number;
 	bool reframes;
 	struct deframer deframer;
 	LIST(struct saved_context) contexts; /* the last saved for each key, in this chunk */
