@@ -11,6 +11,7 @@ enum {
 	SYNC_BYTE = 0xff, /* as an ID change it would name 0x7f, which is reserved for syncs */
 	SYNC_END = 0x7f,
 	SYNCS_IN_BARRIER = 4,
+	READ_AHEAD = 1024, /* so that the next call finds its input in the CPU's cache */
 };
 
 /* Compilers turn these into SSE2 or NEON. */
@@ -89,6 +90,7 @@ static ALWAYS_INLINE const uint8_t *unpack_whole_frames(struct deframer *deframe
 		frame_vector frame;
 		size_t repeats_id = input[0] & 1;
 
+		__builtin_prefetch(input + READ_AHEAD);
 		memcpy(&frame, input, sizeof frame);
 		if (UNLIKELY(any_lane(frame & after_first) ||
 			     (repeats_id && (input[0] >> 1 != id)))) {
