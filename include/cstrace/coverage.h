@@ -8,10 +8,10 @@
 extern "C" {
 #endif
 
-/* Decodes the trace, and adds 1 to a counter for each branch. The counter depends only on `size` and
- * on the branch's and the target's files and offsets, so it is the same in every process. Counters
- * stop at 255, and the first is left alone. Branches of PLTs, the dynamic loader, IFUNC resolvers
- * and store-exclusive loops, which vary from run to run, are not counted.
+/* Decodes the trace, and adds 1 to a counter for each branch. The counter depends only on `size`
+ * and on the branch's and the target's files and offsets, so it is the same in every process.
+ * Counters stop at 255, and the first is left alone. Branches of PLTs, the dynamic loader, IFUNC
+ * resolvers and store-exclusive loops, which vary from run to run, are not counted.
  * `size` is from 2 to UINT32_MAX. Keep to one size for a tracer: a change empties its cache.
  * -EINVAL: records have been read from the trace since it was last rewound.
  * -EIO: the trace has a gap. The rest of it is counted.

@@ -281,35 +281,33 @@ static void a_fifo_overflow_is_a_gap(void **state)
 	assert_recovered(tracer);
 }
 
-static void an_event_that_is_switched_off_unannounced_is_a_gap(void **state)
+static void assert_switching_off_is_told(bool switches_on_again)
 {
 	struct cstrace *tracer = open_for_walk(NULL);
 	struct cstrace_trace *trace;
 
-	(void)state;
-	assert_ok(cstrace_begin(tracer));
-	walk(1, FEW_STEPS);
-	prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
-	assert_ok(cstrace_end(tracer, &trace));
-	assert_gap(summarise(trace, 1), CSTRACE_GAP_CUT_SHORT, "did not trace all");
-	assert_recovered(tracer);
-}
-
-static void trace_lost_while_an_event_was_off_is_a_gap(void **state)
-{
-	struct cstrace *tracer = open_for_walk(NULL);
-	struct cstrace_trace *trace;
-
-	(void)state;
 	assert_ok(cstrace_begin(tracer));
 	walk(1, FEW_STEPS);
 	prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
 	walk(1, FEW_STEPS);
-	prctl(PR_TASK_PERF_EVENTS_ENABLE, 0, 0, 0, 0);
+	if (switches_on_again)
+		prctl(PR_TASK_PERF_EVENTS_ENABLE, 0, 0, 0, 0);
 	walk(1, FEW_STEPS);
 	assert_ok(cstrace_end(tracer, &trace));
 	assert_gap(summarise(trace, 1), CSTRACE_GAP_CUT_SHORT, "prctl");
 	assert_recovered(tracer);
+}
+
+static void an_event_that_is_switched_off_unannounced_is_a_gap(void **state)
+{
+	(void)state;
+	assert_switching_off_is_told(false);
+}
+
+static void trace_lost_while_an_event_was_off_is_a_gap(void **state)
+{
+	(void)state;
+	assert_switching_off_is_told(true);
 }
 
 static void an_event_that_is_switched_on_between_regions_does_no_harm(void **state)
