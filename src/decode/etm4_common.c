@@ -1,6 +1,6 @@
 /* Nearly all ETMv4 trace is atoms, the addresses that follow them, commits, cycle counts, and a
- * Trace On at each return into a filter. This loop takes those with the queue's state in registers,
- * and leaves any other packet to etm4.c. The zero after the last byte ends it. */
+ * Trace On and context at each return into a filter. This loop takes those with the queue's state
+ * in registers, and leaves any other packet to etm4.c. The zero after the last byte ends it. */
 #include "decode/etm4_formats.h"
 #include "decode/parser.h"
 
@@ -63,8 +63,7 @@ static ALWAYS_INLINE bool fits(size_t size, const uint8_t *at, const uint8_t *en
 	return size && at + size <= end;
 }
 
-/* These two parse a packet that is neither atoms nor a plain address. They return its size, or 0.
- */
+/* These two parse any other packet that they know, and return its size or else 0. */
 static ALWAYS_INLINE size_t parse_commit(struct queue *queue, struct tail *tail, const uint8_t *at,
 					 const uint8_t *end)
 {
@@ -117,7 +116,6 @@ static ALWAYS_INLINE const uint8_t *parse_as(bool is_settled, struct parser *par
 
 	for (size_t size;; at += size) {
 		at = gather_atoms(&tail, at);
-
 		size = common_address_sizes[*at][(size_t)at[1] >> 7];
 		if (LIKELY(fits(size, at, end) && (is_settled || tail.count))) {
 			push_address(&tail, history,
