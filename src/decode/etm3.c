@@ -157,8 +157,7 @@ static bool parse_branch(struct parser *parser, struct cursor *cursor, uint8_t h
 		queue_push(queue,
 			   (struct element){.kind = ELEMENT_EXCEPTION_HERE,
 					    .detail = type ? (int)type : branch.old_exception});
-		/* ETMv3 has no commits: only the first exception after an instruction cancels it.
-		 */
+		/* With no commits, only the first exception after an instruction cancels it. */
 		queue_set_uncommitted(queue, 0);
 	} else if (is_ptm(parser)) {
 		queue_atoms(queue, 1, 1);
