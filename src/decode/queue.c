@@ -65,6 +65,12 @@ bool queue_cancel(struct queue *queue, uint64_t count)
 	if (count > uncommitted)
 		return false;
 	uncommitted -= count;
+	if (count < queue->loose_count) {
+		queue->loose_count -= count;
+		queue->loose_atoms &= (1ULL << queue->loose_count) - 1;
+		queue_set_uncommitted(queue, uncommitted);
+		return true;
+	}
 	queue_gather_atoms(queue);
 
 	/* If the queue runs out first, the rest were from before decoding started. */
@@ -85,7 +91,10 @@ bool queue_cancel(struct queue *queue, uint64_t count)
 
 void queue_mispredict(struct queue *queue)
 {
-	queue_gather_atoms(queue);
+	if (queue->loose_count) {
+		queue->loose_atoms ^= 1ULL << (queue->loose_count - 1);
+		return;
+	}
 
 	struct element *element = drop_targets_of_newest_atom(queue);
 
