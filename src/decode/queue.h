@@ -6,7 +6,7 @@
 #include "decode/element.h"
 
 enum {
-	BYTES_PER_ROUND = 1024, /* a byte makes three elements at most */
+	BYTES_PER_ROUND = 2048, /* a byte makes three elements at most */
 	MOST_HELD_ELEMENTS = 1024,
 	QUEUE_CAPACITY = MOST_HELD_ELEMENTS + 3 * BYTES_PER_ROUND + 16,
 	MOST_LOOSE_ATOMS = MOST_ATOMS - 24, /* leaves room for the longest atom packet */

@@ -40,6 +40,7 @@ struct reader {
 	struct track *current; /* NULL when the next is to be chosen */
 	uint64_t time_limit;   /* when another track's turn comes */
 	bool has_records;
+	bool is_mid_walk;   /* only a full batch stopped the current track */
 	bool gives_records; /* not coverage */
 
 	/* Records that did not fit the caller's array. */
@@ -207,11 +208,10 @@ static void change_context(const struct reader *reader, struct track *track, str
 	set_runner(track, runner);
 }
 
-static int walk_track(struct reader *reader, struct track *track, struct output *output,
-		      uint32_t counter_count)
+static int prepare_walk(struct reader *reader, struct track *track, struct output *output,
+			uint32_t counter_count)
 {
 	struct walker *walker = &track->walker;
-	const struct element *pause;
 
 	if (!track->flow)
 		track->flow =
@@ -224,9 +224,16 @@ static int walk_track(struct reader *reader, struct track *track, struct output 
 	walker->time_limit = reader->time_limit;
 	walker->pauses_at_trace_on = needs_time(reader, track);
 	announce(reader, output, track->flow, &track->lane.chunk);
+	return 0;
+}
 
-	int error = walk(walker, &track->lane.parser.queue, output, &pause);
+static int walk_track(struct reader *reader, struct track *track, struct output *output)
+{
+	struct queue *queue = &track->lane.parser.queue;
+	const struct element *pause;
+	int error = walk(&track->walker, queue, output, &pause);
 
+	reader->is_mid_walk = !error && !pause && queue->next < queue->ready;
 	reader->has_records |= track->flow->has_records;
 	if (pause && pause->kind == ELEMENT_CONTEXT) {
 		track->context = element_context(pause);
@@ -271,6 +278,10 @@ static int advance(struct reader *reader, struct output *output, uint32_t counte
 		   bool batch_has_records)
 {
 	struct track *track = reader->current;
+
+	if (reader->is_mid_walk)
+		return walk_track(reader, track, output);
+
 	int result = track ? fill(reader, track) : 0;
 
 	if (!result || (result > 0 && track->walker.time > reader->time_limit)) {
@@ -283,7 +294,8 @@ static int advance(struct reader *reader, struct output *output, uint32_t counte
 		return close_next_flow(reader, output, batch_has_records);
 	if (!switch_program(reader, track->runner.program, batch_has_records))
 		return BATCH_ENDS;
-	return walk_track(reader, track, output, counter_count);
+	result = prepare_walk(reader, track, output, counter_count);
+	return result ? result : walk_track(reader, track, output);
 }
 
 static size_t take_spare(struct reader *reader, struct cstrace_branch *records, size_t capacity)
