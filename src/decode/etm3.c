@@ -383,5 +383,7 @@ static const struct packet_type *ptm_packet_type(const uint8_t *packet)
 	return find_type(ptm_types, *packet);
 }
 
-const struct protocol etm3_protocol = {.sync_zeros = 5, .packet_type = etm3_packet_type};
-const struct protocol ptm_protocol = {.sync_zeros = 5, .packet_type = ptm_packet_type};
+const struct protocol etm3_protocol = {
+	.sync_zeros = 5, .most_elements_per_byte = 3, .packet_type = etm3_packet_type};
+const struct protocol ptm_protocol = {
+	.sync_zeros = 5, .most_elements_per_byte = 3, .packet_type = ptm_packet_type};

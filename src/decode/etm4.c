@@ -466,6 +466,7 @@ static const struct packet_type *packet_type(const uint8_t *packet)
 
 const struct protocol etm4_protocol = {
 	.sync_zeros = 11,
+	.most_elements_per_byte = 1,
 	.packet_type = packet_type,
 	.parse_common = etm4_parse_common,
 };

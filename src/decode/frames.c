@@ -11,7 +11,7 @@ enum {
 	SYNC_BYTE = 0xff, /* as an ID change it would name 0x7f, which is reserved for syncs */
 	SYNC_END = 0x7f,
 	SYNCS_IN_BARRIER = 4,
-	READ_AHEAD = 2048, /* so that the next call finds its input in the CPU's cache */
+	READ_AHEAD = 4096, /* so that the next call finds its input in the CPU's cache */
 };
 
 /* Compilers turn these into SSE2 or NEON. */

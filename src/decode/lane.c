@@ -22,14 +22,15 @@ static size_t take_bytes(struct lane *lane)
 	const struct chunk *chunk = &lane->chunk;
 	const uint8_t *input = chunk->bytes + lane->consumed;
 	uint8_t *output = lane->bytes + lane->kept;
+	size_t round_size = parser_round_size(&lane->parser);
 
 	if (chunk->formatted) {
 		output = deframe(&lane->deframer, &input, chunk->bytes + chunk->size, output,
-				 lane->bytes + BYTES_PER_ROUND);
+				 lane->bytes + round_size);
 		if (lane->deframer.other_id)
 			lane->other_id = lane->deframer.other_id;
 	} else {
-		size_t size = MIN(chunk->size - lane->consumed, BYTES_PER_ROUND - lane->kept);
+		size_t size = MIN(chunk->size - lane->consumed, round_size - lane->kept);
 
 		output = mempcpy(output, input, size);
 		input += size;

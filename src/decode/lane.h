@@ -23,7 +23,7 @@ struct lane {
 
 	struct deframer deframer;
 	size_t kept; /* bytes of a packet that is not yet whole */
-	uint8_t bytes[BYTES_PER_ROUND + LONGEST_PACKET];
+	uint8_t bytes[ELEMENTS_PER_ROUND + LONGEST_PACKET];
 	struct parser parser;
 };
 

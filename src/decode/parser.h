@@ -61,7 +61,8 @@ struct packet_type {
 };
 
 struct protocol {
-	unsigned sync_zeros; /* before the 0x80 that ends an alignment sync */
+	unsigned sync_zeros;		 /* before the 0x80 that ends an alignment sync */
+	unsigned most_elements_per_byte; /* over any run of packets */
 	/* NULL for a reserved header. */
 	const struct packet_type *(*packet_type)(const uint8_t *packet);
 	/* Optional. Parses a run of the commonest packets, and returns where it stopped. */
@@ -115,7 +116,13 @@ struct parser {
 void parser_init(struct parser *parser);
 void parser_start(struct parser *parser, const struct cstrace_unit *unit, bool skip_is_excused);
 
-/* Parses at most BYTES_PER_ROUND bytes, and returns how many: all but a last, partial packet. */
+/* The most bytes whose elements are sure to fit the queue. */
+static inline size_t parser_round_size(const struct parser *parser)
+{
+	return ELEMENTS_PER_ROUND / parser->protocol->most_elements_per_byte;
+}
+
+/* Parses at most a round's bytes, and returns how many: all but a last, partial packet. */
 size_t parser_run(struct parser *parser, const uint8_t *bytes, size_t size);
 
 /* Gives a gap, and looks for the next sync. */

@@ -6,9 +6,10 @@
 #include "decode/element.h"
 
 enum {
-	BYTES_PER_ROUND = 2048, /* a byte makes three elements at most */
+	ELEMENTS_PER_ROUND = 4096,
 	MOST_HELD_ELEMENTS = 1024,
-	QUEUE_CAPACITY = MOST_HELD_ELEMENTS + 3 * BYTES_PER_ROUND + 16,
+	/* A round may also finish what the last began, and end in a gap. */
+	QUEUE_CAPACITY = MOST_HELD_ELEMENTS + ELEMENTS_PER_ROUND + 16,
 	MOST_LOOSE_ATOMS = MOST_ATOMS - 24, /* leaves room for the longest atom packet */
 };
 

@@ -35,6 +35,9 @@ target_link_libraries(test_decode_coverage PRIVATE packet_notation)
 cstrace_add_test(decode_cache cache_test.c trial.c)
 target_link_libraries(test_decode_cache PRIVATE sample_decoding)
 
+cstrace_add_test(decode_parser parser_test.c)
+target_link_libraries(test_decode_parser PRIVATE sample_decoding)
+
 cstrace_add_test(decode_stream stream_test.c)
 target_link_libraries(test_decode_stream PRIVATE packet_notation)
 target_compile_definitions(test_decode_stream PRIVATE TEXT_FILE="${CMAKE_CURRENT_LIST_FILE}")
