@@ -53,21 +53,27 @@ int cache_number_edges(struct cache *cache, uint32_t counters)
 	return 0;
 }
 
+static struct cache_slot slot_for(const struct cache *cache, size_t index)
+{
+	const struct block *block = &cache->blocks[index];
+
+	return (struct cache_slot){.location = block->location,
+				   .tagged_id = 2 * index + block->inside,
+				   .target_name = block->target_name};
+}
+
+/* In place, since most of a new table's cost is in the first touch of its pages. */
 static int rehash(struct cache *cache, size_t slot_count)
 {
-	struct cache_slot *slots = malloc(slot_count * sizeof *slots);
-	unsigned shift = 64 - __builtin_ctzll(slot_count);
+	struct cache_slot *slots = realloc(cache->slots, slot_count * sizeof *slots);
 
 	if (!slots)
 		return fail_no_memory();
-	/* The pages of calloc() would fault twice, since a probe reads before it writes. */
-	explicit_bzero(slots, slot_count * sizeof *slots);
-	for (size_t i = 0; i < cache->capacity * SLOTS_PER_BLOCK; i++)
-		if (cache->slots[i].tagged_id)
-			*cache_probe(slots, shift, cache->slots[i].location) = cache->slots[i];
-	free(cache->slots);
-	cache->slots = slots;
-	cache->slot_shift = shift;
+	cache->slots = memset(slots, 0, slot_count * sizeof *slots);
+	cache->slot_shift = 64 - __builtin_ctzll(slot_count);
+	for (size_t i = FIRST_BLOCK / 2; i < cache->count; i++)
+		*cache_probe(slots, cache->slot_shift, cache->blocks[i].location) =
+			slot_for(cache, i);
 	return 0;
 }
 
@@ -98,12 +104,10 @@ void cache_add(struct cache *cache, struct cache_slot *free_slot, uint64_t locat
 	struct block *block = &cache->blocks[cache->count++];
 
 	*block = classify_block(cache->program, location, LONGEST_BLOCK, UINT64_MAX);
+	if (cache->counters)
+		block->target_name = name_target(cache->program, block);
 	if (cache->counters && block->inside && is_branch(&block->last))
 		block->edge_name = name_branch(cache->program, block);
 	cache->ways[id] = cache->ways[id + 1] = WAY_UNLINKED;
-	*free_slot = (struct cache_slot){
-		.location = location,
-		.tagged_id = id + block->inside,
-		.target_name = cache->counters ? name_target(cache->program, block) : 0,
-	};
+	*free_slot = slot_for(cache, id / 2);
 }

@@ -251,6 +251,9 @@ size_t space_read(const struct space *space, uint64_t address, void *buffer, siz
 		return 0;
 	size = MIN(size, mapping->range.end - address);
 	size = MIN(size, mapping->image->size - offset);
+	/* What follows is likely to be read soon, and not yet to be in the CPU's cache. */
+	for (size_t line = 2; line < 6; line++)
+		__builtin_prefetch(mapping->image->bytes + offset + 64 * line);
 	memcpy(buffer, mapping->image->bytes + offset, size);
 	return size;
 }
