@@ -149,16 +149,20 @@ DEFINE_WALK(walk_to_counters, TO_COUNTERS)
 
 void walk_fast(struct walker *walker, struct queue *queue, struct output *output)
 {
-	const struct cache_slot *start = cache_find(walker->cache, walker->location);
 	struct flow *flow = walker->flow;
+	bool follows_on = flow->state == FLOW_RUNNING && flow->stop == address_of(walker->location);
+
+	/* A way's record counts its block alone, and follows on from the last record. */
+	if (follows_on && flow->carried)
+		return;
+
+	const struct cache_slot *start = cache_find(walker->cache, walker->location);
 	bool visible = slot_is_inside(start) && flow->region == IN_REGION;
 
+	if (visible && !follows_on)
+		return;
 	/* New code comes in stretches, in which this spares the walk its set-up. */
 	if (walker->cache->ways[slot_block(start) + (queue->next->atoms & 1)] == WAY_UNLINKED)
-		return;
-	/* A way's record counts its block alone, and follows on from the last record. */
-	if (visible && (flow->state != FLOW_RUNNING || flow->carried ||
-			flow->stop != address_of(walker->location)))
 		return;
 	if (!visible)
 		walker->location = walk_unseen(walker, queue, output, start);

@@ -184,7 +184,7 @@ static void take_branch(struct walker *walker, struct output *output, const stru
 static bool fall_through(struct walker *walker, struct output *output, const struct block *block,
 			 bool visible)
 {
-	uint64_t next = address_of(location_after(block)), until;
+	uint64_t next = address_of(location_after(block));
 
 	walker->location = location_after(block);
 	if (block->last.type == INSTRUCTION_MISSING) {
@@ -192,7 +192,7 @@ static bool fall_through(struct walker *walker, struct output *output, const str
 	} else if (block->last.type == INSTRUCTION_UNDEFINED ||
 		   ++walker->blocks_without_branch > MOST_BLOCKS_WITHOUT_BRANCH) {
 		lose_track(walker, output, CSTRACE_GAP_WRONG_CODE, next);
-	} else if (visible && !program_admits(walker->cache->program, next, &until)) {
+	} else if (visible && !slot_is_inside(cache_find(walker->cache, walker->location))) {
 		flow_close(walker->flow, output);
 	}
 	return walker->position == POSITION_KNOWN;
