@@ -117,27 +117,38 @@ static bool repeats_loss(const struct recording *recording, const struct slice *
 	       (slice->lost_after != CSTRACE_GAP_UNTRACED_CPU || slice->cpu == last->cpu);
 }
 
+/* Drops a slice that is past the limit, and tells its thread once. */
+static void cut_off(struct recording *recording, const struct slice *slice)
+{
+	struct slice loss = {.pid = slice->pid,
+			     .tid = slice->tid,
+			     .cpu = slice->cpu,
+			     .lost_after = CSTRACE_GAP_BUFFER_FULL};
+
+	recording->reached_limit = true;
+	if (recording->open_of_cpu && slice->unit)
+		recording->open_of_cpu[slice->cpu] = NULL;
+	for (size_t i = 0; i < recording->cut_off_tids.count; i++)
+		if (recording->cut_off_tids.items[i] == slice->tid)
+			return;
+	if (APPEND(recording->cut_off_tids, slice->tid) < 0)
+		recording->out_of_memory = true;
+	recording_append(recording, &loss, recording->program, false);
+}
+
 static void keep_slice(struct recording *recording, const struct slice *slice)
 {
-	struct slice loss;
-
-	if (recording->mode != RECORDING_FLIGHT &&
-	    recording->footprint + slice->size > recording->limit) {
-		recording->reached_limit = true;
-		if (!recording->last_slice.size && recording->last_slice.lost_after)
-			return;
-		loss = (struct slice){.pid = slice->pid,
-				      .tid = slice->tid,
-				      .cpu = slice->cpu,
-				      .lost_after = CSTRACE_GAP_BUFFER_FULL};
-		slice = &loss;
-	}
-	if (repeats_loss(recording, slice))
+	if (repeats_loss(recording, slice) ||
+	    (recording->mode == RECORDING_FOLLOWED && !recording->has_reader))
 		return;
-	if (recording->mode == RECORDING_FLIGHT)
+	if (recording->mode == RECORDING_FLIGHT) {
 		flight_append(recording, slice);
-	else if (recording->mode == RECORDING_KEPT || recording->has_reader)
+	} else if (recording->footprint + slice->size > recording->limit) {
+		cut_off(recording, slice);
+	} else {
+		recording->cut_off_tids.count = 0;
 		recording_append(recording, slice, recording->program, true);
+	}
 }
 
 static void take_slice(struct consumer *consumer, const struct slice *slice)
@@ -214,6 +225,7 @@ static void destroy(struct recording *recording)
 		program_release(recording->retired.items[i]);
 	free(recording->retired.items);
 	free(recording->open_of_cpu);
+	free(recording->cut_off_tids.items);
 	program_release(recording->program);
 	program_release(recording->later_program);
 	units_release(recording->units);

@@ -12,7 +12,7 @@
 enum {
 	/* Holds the piece of a short region, which then takes one allocation in all. The struct
 	 * stays within the 1 KiB up to which malloc is fastest. */
-	INLINE_ROOM = 624
+	INLINE_ROOM = 600
 };
 
 struct piece {
@@ -57,6 +57,7 @@ struct recording {
 	struct piece *current;	    /* the one last read */
 	struct slice last_slice;
 	size_t footprint, limit;
+	LIST(int) cut_off_tids; /* told of the limit since a slice was last kept */
 	bool reached_limit;
 	atomic_bool out_of_memory;
 

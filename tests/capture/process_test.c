@@ -48,6 +48,13 @@ static void *run(void *argument)
 	return NULL;
 }
 
+enum variant {
+	PLAIN,
+	NESTED,
+	FOLLOWED,
+	LIMITED
+};
+
 struct reading {
 	struct cstrace_trace *trace;
 	const struct runner *runners;
@@ -81,8 +88,9 @@ static void *read_by_thread(void *argument)
 			} else if (record->kind != CSTRACE_GAP) {
 				walk_check_record(&summary_of(reading, tid)->walk, record);
 				summary_of(reading, tid)->branches += cstrace_is_branch(record);
-			} else if (!reading->first_gap) {
-				reading->first_gap = record->detail;
+			} else {
+				summary_of(reading, tid)->gaps++;
+				reading->first_gap = reading->first_gap ?: record->detail;
 			}
 		}
 	}
@@ -91,26 +99,23 @@ static void *read_by_thread(void *argument)
 	return NULL;
 }
 
-/* Returns the cause of the first gap, or 0 after asserting that the trace was exact. */
-static int check_reading(const struct reading *reading)
+/* Returns the cause of the first gap, or 0 after asserting that the trace was exact. If LIMITED,
+ * a gap excuses only its own thread. */
+static int check_reading(const struct reading *reading, enum variant variant)
 {
 	const struct summary *summaries = reading->summaries;
 
 	assert_int_equal(reading->error, 0);
 	assert_int_equal(summaries[THREADS].branches, 0);
-	for (int i = 0; i < THREADS && !reading->first_gap; i++) {
+	for (int i = 0; i < THREADS; i++) {
+		if (variant == LIMITED ? summaries[i].gaps > 0 : reading->first_gap != 0)
+			continue;
 		assert_true(is_whole_walk(summaries[i], LEGS * reading->runners[i].steps_per_leg));
 		/* The filter lets through nothing but the walks and their returns. */
 		assert_int_equal(summaries[i].branches, summaries[i].walk.branches + LEGS);
 	}
 	return reading->first_gap;
 }
-
-enum variant {
-	PLAIN,
-	NESTED,
-	FOLLOWED
-};
 
 /* The first runner is this thread, and the second predates the region. The others start inside it,
  * from those two or, if NESTED, one from the other. */
@@ -141,7 +146,7 @@ static int trace_runners(struct cstrace *tracer, uint64_t seed, uint64_t steps_p
 		pthread_join(follower, NULL);
 	else
 		read_by_thread(&reading);
-	return check_reading(&reading);
+	return check_reading(&reading, variant);
 }
 
 static void present_and_future_threads(void **state)
@@ -189,6 +194,15 @@ static void followed_while_it_runs(void **state)
 {
 	(void)state;
 	assert_long_legs_are_exact(128 * KIB, FOLLOWED);
+}
+
+static void each_thread_that_passes_the_trace_limit_has_a_gap(void **state)
+{
+	struct cstrace *tracer =
+		open_for_walk(OPTIONS(.flags = ALL_THREADS, .trace_limit = 4 * KIB));
+
+	(void)state;
+	assert_int_equal(trace_runners(tracer, 1, STEPS_PER_LEG, LIMITED), CSTRACE_GAP_BUFFER_FULL);
 }
 
 static int allowed_cpu_count(void)
@@ -261,6 +275,7 @@ int main(void)
 		board_test(threads_of_future_threads),
 		board_test(more_trace_than_the_rings_hold),
 		board_test(followed_while_it_runs),
+		board_test(each_thread_that_passes_the_trace_limit_has_a_gap),
 		board_test(a_shared_sink_needs_leave_to_use_one_cpu),
 		board_test(other_regions_and_processes_stay_out),
 	};
