@@ -23,6 +23,16 @@ enum {
 
 static const struct delivery whole = {.batch_size = 4096};
 
+static void start_trace_at(struct packet_writer *writer, struct sample *sample,
+			   const struct features *features, uint64_t address)
+{
+	packet_writer_start(writer, &sample_add_recording(sample)->bytes, features, NULL);
+	put_alignment_sync(writer);
+	etm4_put_trace_info(writer, 0);
+	etm4_put_address_with_context(writer, (struct spot){.address = address},
+				      &(struct core_state){0});
+}
+
 /* The return stack predicts each return, so that it too must outlive the emptying. */
 static struct sample make_many_calls(void)
 {
@@ -32,11 +42,7 @@ static struct sample make_many_calls(void)
 	struct code_segment code = {.address = CALLEE};
 	struct packet_writer writer;
 
-	packet_writer_start(&writer, &sample_add_recording(&sample)->bytes, &features, NULL);
-	put_alignment_sync(&writer);
-	etm4_put_trace_info(&writer, 0);
-	etm4_put_address_with_context(&writer, (struct spot){.address = FIRST_CALL},
-				      &(struct core_state){0});
+	start_trace_at(&writer, &sample, &features, FIRST_CALL);
 	assemble(&code.bytes, form_named(SET_A64, "ret"), CALLEE, 0);
 	for (uint64_t i = 0; i < CALLS; i++) {
 		assemble(&code.bytes, call, FIRST_CALL + 4 * i, CALLEE);
@@ -75,11 +81,7 @@ static struct sample make_many_runs(void)
 	struct code_segment code = {.address = CALLEE};
 	struct packet_writer writer;
 
-	packet_writer_start(&writer, &sample_add_recording(&sample)->bytes, &features, NULL);
-	put_alignment_sync(&writer);
-	etm4_put_trace_info(&writer, 0);
-	etm4_put_address_with_context(&writer, (struct spot){.address = CALLEE},
-				      &(struct core_state){0});
+	start_trace_at(&writer, &sample, &features, CALLEE);
 	for (uint64_t i = 0; i < RUNS; i++)
 		assemble(&code.bytes, form_named(SET_A64, "ret"), CALLEE + 4 * i, 0);
 	/* Laps of part of the code leave hits in runs that later laps would replace. */
