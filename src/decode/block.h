@@ -10,8 +10,8 @@ struct block {
 	/* PLAIN if the block was cut short. An UNDEFINED or MISSING one follows the block without
 	 * being part of it. */
 	struct instruction last;
-	uint32_t edge_name,
-		target_name; /* of its branch and its start, if the cache numbers edges */
+	/* Of its branch and of its start, in a cache that numbers edges. */
+	uint32_t edge_name, target_name;
 	uint16_t instructions;
 	uint16_t size;
 	bool inside; /* the filter admits it */

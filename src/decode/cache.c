@@ -15,7 +15,7 @@ enum {
 void cache_settle(struct cache *cache)
 {
 	if (cache->tally)
-		tally_settle(cache->tally, cache);
+		tally_settle(cache);
 }
 
 void cache_free(struct cache *cache)

@@ -14,8 +14,9 @@ struct tally *tally_new(void)
 	return tally;
 }
 
-void tally_settle(struct tally *tally, const struct cache *cache)
+void tally_settle(const struct cache *cache)
 {
+	struct tally *tally = cache->tally;
 	const block_id *ways = cache->ways;
 	const uint32_t *edges = cache->edges;
 	uint8_t *counters = tally->counters;

@@ -37,8 +37,8 @@ struct tally {
 /* NULL if memory ran out. */
 struct tally *tally_new(void);
 
-/* Pays the hits that are owed. The cache's ways must be those along which the runs were found. */
-void tally_settle(struct tally *tally, const struct cache *cache);
+/* Pays the hits that the cache's tally owes, along the ways on which its runs were found. */
+void tally_settle(const struct cache *cache);
 
 /* Forgets the runs of a tally that owes nothing. */
 void tally_clear(struct tally *tally);
