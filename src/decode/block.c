@@ -82,8 +82,8 @@ static ALWAYS_INLINE struct instruction fetch_instruction(struct fetcher *fetche
 	return classify_a64(word, location);
 }
 
-struct block classify_block(const struct program *program, uint64_t location,
-			    unsigned most_instructions, uint64_t end_address)
+struct block classify_block(const struct program *program, instruction_types atom_types,
+			    uint64_t location, unsigned most_instructions, uint64_t end_address)
 {
 	const struct filter *filter = program_filter(program);
 	uint64_t address = address_of(location), filter_edge;
@@ -104,7 +104,7 @@ struct block classify_block(const struct program *program, uint64_t location,
 			break;
 		block.size += block.last.size;
 		block.instructions++;
-	} while (block.last.type == INSTRUCTION_PLAIN && block.size < room &&
+	} while (!bit(atom_types, block.last.type) && block.size < room &&
 		 block.instructions < MIN(most_instructions, LONGEST_BLOCK));
 	return block;
 }

@@ -7,8 +7,8 @@
 
 struct block {
 	uint64_t location;
-	/* PLAIN if the block was cut short. An UNDEFINED or MISSING one follows the block without
-	 * being part of it. */
+	/* Has no atom if the block was cut short. An UNDEFINED or MISSING one follows the block
+	 * without being part of it. */
 	struct instruction last;
 	/* Of its branch and of its start, in a cache that numbers edges. */
 	uint32_t edge_name, target_name;
@@ -23,8 +23,8 @@ enum {
 };
 
 /* Reads at most `most_instructions`, and none that start at or after `end_address`. */
-struct block classify_block(const struct program *program, uint64_t location,
-			    unsigned most_instructions, uint64_t end_address);
+struct block classify_block(const struct program *program, instruction_types atom_types,
+			    uint64_t location, unsigned most_instructions, uint64_t end_address);
 
 static inline uint64_t location_after(const struct block *block)
 {

@@ -53,6 +53,13 @@ int cache_number_edges(struct cache *cache, uint32_t counters)
 	return 0;
 }
 
+void cache_add_atom_types(struct cache *cache, instruction_types types)
+{
+	if (types & ~cache->atom_types)
+		empty(cache);
+	cache->atom_types |= types;
+}
+
 static struct cache_slot slot_for(const struct cache *cache, size_t index)
 {
 	const struct block *block = &cache->blocks[index];
@@ -103,7 +110,8 @@ void cache_add(struct cache *cache, struct cache_slot *free_slot, uint64_t locat
 	block_id id = 2 * cache->count;
 	struct block *block = &cache->blocks[cache->count++];
 
-	*block = classify_block(cache->program, location, LONGEST_BLOCK, UINT64_MAX);
+	*block = classify_block(cache->program, cache->atom_types, location, LONGEST_BLOCK,
+				UINT64_MAX);
 	if (cache->counters)
 		block->target_name = name_target(cache->program, block);
 	if (cache->counters && block->inside && is_branch(&block->last))

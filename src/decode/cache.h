@@ -38,6 +38,7 @@ struct cache_slot {
 
 struct cache {
 	const struct program *program;
+	instruction_types atom_types; /* on any unit that has used it */
 	uint32_t counters;   /* the size of the coverage map that edges are numbered for, or 0 */
 	struct tally *tally; /* exists once they are */
 
@@ -57,6 +58,9 @@ void cache_free(struct cache *cache);
 
 /* Numbers edges for a coverage map, which empties the cache if it was numbered otherwise. */
 int cache_number_edges(struct cache *cache, uint32_t counters);
+
+/* Ends blocks at these types too, which empties the cache if any is new. */
+void cache_add_atom_types(struct cache *cache, instruction_types types);
 
 /* Brings the coverage map up to date. Freeing or returning the cache does so too. */
 void cache_settle(struct cache *cache);

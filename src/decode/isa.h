@@ -45,6 +45,9 @@ enum instruction_type {
 	INSTRUCTION_MISSING,   /* the image does not hold it */
 };
 
+/* A set, with a bit for each type. */
+typedef uint8_t instruction_types;
+
 struct instruction {
 	uint64_t target; /* the location that a direct branch goes to */
 	uint8_t type;	 /* enum instruction_type */

@@ -219,6 +219,7 @@ static int prepare_walk(struct reader *reader, struct track *track, struct outpu
 	walker->cache = roster_cache(&reader->roster, reader->program, counter_count);
 	if (!track->flow || !walker->cache)
 		return fail_no_memory();
+	cache_add_atom_types(walker->cache, walker->atom_types);
 	track->flow->runner = track->runner;
 	walker->flow = track->flow;
 	walker->time_limit = reader->time_limit;

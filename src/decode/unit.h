@@ -2,6 +2,7 @@
 #ifndef DECODE_UNIT_H
 #define DECODE_UNIT_H
 
+#include "decode/isa.h"
 #include "decode/source.h"
 
 static inline bool is_etm4(const struct cstrace_unit *unit)
@@ -26,14 +27,13 @@ static inline bool unit_has_timestamps(const struct cstrace_unit *unit)
 	return is_etm4(unit) ? bit(unit->trcconfigr, 11) : bit(unit->etmcr, 28);
 }
 
-static inline bool unit_traces_waits(const struct cstrace_unit *unit)
+static inline instruction_types unit_atom_types(const struct cstrace_unit *unit)
 {
-	return is_etm4(unit) && bit(unit->trcidr2, 31); /* WFXMODE */
-}
+	bool waits = is_etm4(unit) && bit(unit->trcidr2, 31); /* WFXMODE */
+	bool barriers = unit->protocol == CSTRACE_PTM && bit(unit->etmccer, 24);
 
-static inline bool unit_traces_barriers(const struct cstrace_unit *unit)
-{
-	return unit->protocol == CSTRACE_PTM && bit(unit->etmccer, 24);
+	return 1 << INSTRUCTION_DIRECT | 1 << INSTRUCTION_INDIRECT | 1 << INSTRUCTION_SYNC |
+	       waits << INSTRUCTION_WAIT | barriers << INSTRUCTION_BARRIER;
 }
 
 /* Until the trace gives a context. */

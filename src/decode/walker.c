@@ -16,15 +16,17 @@ void walker_start(struct walker *walker, const struct cstrace_unit *unit, bool i
 	*walker = (struct walker){.unit = unit,
 				  .aarch64 = unit_is_aarch64(unit),
 				  .has_return_stack = unit_has_return_stack(unit),
+				  .atom_types = unit_atom_types(unit),
 				  .is_lost = is_lost,
 				  .time = walker->time};
 }
 
-static bool has_atom(const struct walker *walker, const struct instruction *instruction)
+/* For a block that is cut short, and so is not for the cache. */
+static struct block read_block(const struct walker *walker, uint64_t location,
+			       unsigned most_instructions, uint64_t end_address)
 {
-	return is_branch(instruction) || instruction->type == INSTRUCTION_SYNC ||
-	       (instruction->type == INSTRUCTION_WAIT && unit_traces_waits(walker->unit)) ||
-	       (instruction->type == INSTRUCTION_BARRIER && unit_traces_barriers(walker->unit));
+	return classify_block(walker->cache->program, walker->atom_types, location,
+			      most_instructions, end_address);
 }
 
 static block_id current_block(struct walker *walker)
@@ -40,7 +42,8 @@ static bool step_atom(struct walker *walker, struct output *output, bool taken)
 	block_id id = current_block(walker);
 	const struct block *block = &walker->cache->blocks[id / 2];
 
-	return !run_block(walker, output, block, id, taken) || has_atom(walker, &block->last);
+	return !run_block(walker, output, block, id, taken) ||
+	       bit(walker->atom_types, block->last.type);
 }
 
 static bool step_to_source(struct walker *walker, struct output *output, uint64_t source)
@@ -68,8 +71,7 @@ static bool step_until(struct walker *walker, struct output *output, uint64_t en
 	if (address_of(walker->location) >= end)
 		return true;
 
-	struct block block =
-		classify_block(walker->cache->program, walker->location, LONGEST_BLOCK, end);
+	struct block block = read_block(walker, walker->location, LONGEST_BLOCK, end);
 
 	if (is_branch(&block.last)) {
 		lose_track(walker, output, CSTRACE_GAP_WRONG_CODE, last_address(&block));
@@ -101,8 +103,7 @@ static bool step_to_return_address(struct walker *walker, struct output *output,
 			return false;
 		if (!is_located(walker) ||
 		    (address_of(walker->location) + 2 == address &&
-		     classify_block(walker->cache->program, walker->location, 1, UINT64_MAX).size ==
-			     4))
+		     read_block(walker, walker->location, 1, UINT64_MAX).size == 4))
 			return true;
 	}
 	if (!step_until(walker, output, address))
@@ -120,7 +121,7 @@ static bool stack_leads_to(const struct walker *walker, uint64_t address)
 	if (!walker->has_return_stack || !walker->returns.depth || address_of(top) > address)
 		return false;
 
-	struct block block = classify_block(walker->cache->program, top, LONGEST_BLOCK, address);
+	struct block block = read_block(walker, top, LONGEST_BLOCK, address);
 
 	return address_of(top) == address ||
 	       (!is_branch(&block.last) && address_of(location_after(&block)) == address);
@@ -144,11 +145,12 @@ static bool step_to_exception(struct walker *walker, struct output *output,
 }
 
 /* Whether that many instructions lead to `next` with no branch before the last of them. */
-static bool leads_straight(const struct program *program, uint64_t location, uint32_t instructions,
-			   uint64_t next)
+static bool leads_straight(const struct walker *walker, uint32_t instructions, uint64_t next)
 {
+	uint64_t location = walker->location;
+
 	for (unsigned blocks = 0; instructions && blocks < LONGEST_BLOCK; blocks++) {
-		struct block block = classify_block(program, location, instructions, UINT64_MAX);
+		struct block block = read_block(walker, location, instructions, UINT64_MAX);
 
 		instructions -= block.instructions;
 		location = location_after(&block);
@@ -164,17 +166,16 @@ static bool leads_straight(const struct program *program, uint64_t location, uin
  * count is spent, the element turns into the address that it carries. */
 static void step_counted(struct walker *walker, struct output *output, struct element *element)
 {
-	const struct program *program = walker->cache->program;
 	uint64_t next = locate(walker, element->value);
 
 	if (find_footing(walker, output) && !element->detail) {
 		element->detail = true; /* checked */
-		if (!leads_straight(program, walker->location, element->count, next))
+		if (!leads_straight(walker, element->count, next))
 			lose_track(walker, output, CSTRACE_GAP_PATH_UNKNOWN, element->count);
 	}
 	if (is_located(walker)) {
 		struct block block =
-			classify_block(program, walker->location, element->count, UINT64_MAX);
+			read_block(walker, walker->location, element->count, UINT64_MAX);
 		bool falls_through = next == location_after(&block);
 
 		element->count -= block.instructions;
@@ -191,8 +192,7 @@ static bool step_instruction(struct walker *walker, struct output *output, struc
 	if (!find_footing(walker, output))
 		return true;
 
-	struct block block =
-		classify_block(walker->cache->program, walker->location, 1, UINT64_MAX);
+	struct block block = read_block(walker, walker->location, 1, UINT64_MAX);
 
 	return !run_block(walker, output, &block, 0, element->detail) || !--element->count;
 }

@@ -64,6 +64,7 @@ struct walker {
 	uint64_t location, jumped_from;
 	uint64_t given_vector; /* as the trace gave it, before AArch32 cut it to 32 bits */
 	bool aarch64, has_return_stack;
+	instruction_types atom_types;
 	bool is_lost; /* atoms are being dropped, and that needs no further gap */
 	unsigned blocks_without_branch;
 	uint64_t time;
