@@ -51,9 +51,13 @@ static ALWAYS_INLINE void push_address(struct tail *tail, struct packet_history 
 /* One test ends this at another kind of packet, or when the element is full. */
 static ALWAYS_INLINE const uint8_t *gather_atoms(struct tail *tail, const uint8_t *at)
 {
-	for (; tail->count + atom_formats[*at].count <= MOST_ATOMS; at++) {
-		tail->atoms |= (uint64_t)atom_formats[*at].atoms << tail->count;
-		tail->count += atom_formats[*at].count;
+	for (size_t header; (header = *at) >= FIRST_ATOM_HEADER; at++) {
+		const struct atom_format *format = &atom_formats[header];
+
+		if (UNLIKELY(tail->count + format->count > MOST_ATOMS))
+			push(tail, ELEMENT_ATOMS, 0);
+		tail->atoms |= (uint64_t)format->atoms << tail->count;
+		tail->count += format->count;
 	}
 	return at;
 }
@@ -121,9 +125,6 @@ static ALWAYS_INLINE const uint8_t *parse_as(bool is_settled, struct parser *par
 			push_address(&tail, history,
 				     address_format((size_t)*at - FIRST_ADDRESS_HEADER, at + 1),
 				     at + 1);
-		} else if (*at >= FIRST_ATOM_HEADER) {
-			push(&tail, ELEMENT_ATOMS, 0);
-			size = 0;
 		} else if (!(size = is_settled ? parse_aside(history, &tail, at, end)
 					       : parse_commit(queue, &tail, at, end))) {
 			break;
