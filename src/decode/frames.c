@@ -3,22 +3,16 @@
 #include "decode/frames.h"
 
 #include "base/util.h"
-
-#include <string.h>
+#include "decode/steady_frames.h"
 
 enum {
-	FLAGS_BYTE = FRAME_SIZE - 1,
 	SYNC_BYTE = 0xff, /* as an ID change it would name 0x7f, which is reserved for syncs */
 	SYNC_END = 0x7f,
 	SYNCS_IN_BARRIER = 4,
-	READ_AHEAD = 4096, /* so that the next call finds its input in the CPU's cache */
 };
 
-/* Compilers turn these into SSE2 or NEON. */
-typedef uint16_t frame_vector __attribute__((vector_size(FRAME_SIZE)));
-typedef uint64_t frame_halves __attribute__((vector_size(FRAME_SIZE)));
-
-/* Where data bytes go: to the output if their ID is wanted, or else to a census. */
+/* Where data bytes go: to the output if their ID is wanted, or else to a census, for which the
+ * output is only scratch space. */
 struct destination {
 	uint8_t *output;
 	uint64_t *bytes_by_id;
@@ -26,7 +20,7 @@ struct destination {
 
 void deframer_start(struct deframer *deframer, uint8_t wanted_id)
 {
-	*deframer = (struct deframer){.wanted_id = wanted_id};
+	*deframer = (struct deframer){.path = best_frame_path(), .wanted_id = wanted_id};
 }
 
 static ALWAYS_INLINE void deliver(struct destination *to, uint8_t wanted_id, uint8_t id,
@@ -63,55 +57,34 @@ static ALWAYS_INLINE void unpack_frame(struct deframer *deframer, const uint8_t 
 	deframer->current_id = id;
 }
 
-static ALWAYS_INLINE bool any_lane(frame_vector lanes)
+static ALWAYS_INLINE bool holds_sync(const uint8_t *frame)
 {
-	frame_halves halves = (frame_halves)lanes;
+	bool found = false;
 
-	return halves[0] | halves[1];
+	for (unsigned at = 0; at < FLAGS_BYTE; at += 2)
+		found |= frame[at] == SYNC_BYTE;
+	return found;
 }
 
-static ALWAYS_INLINE frame_vector restore_low_bits(frame_vector frame, uint8_t flags)
-{
-	const frame_vector lane_flags = {1, 2, 4, 8, 16, 32, 64, 128};
-
-	return frame | ((frame_vector)((lane_flags & flags) != 0) & 1);
-}
-
-/* Unpacks frames where they lie, up to the first that holds a sync. Most change no ID, or only
- * repeat it in their first byte. */
+/* Unpacks frames where they lie, up to the first that holds a sync. */
 static ALWAYS_INLINE const uint8_t *unpack_whole_frames(struct deframer *deframer,
 							const uint8_t *input, size_t frames,
 							struct destination *to)
 {
-	const frame_vector after_first = {0, 1, 1, 1, 1, 1, 1, 1};
-	uint8_t id = deframer->current_id, wanted_id = deframer->wanted_id;
+	const uint8_t *end = input + frames * FRAME_SIZE;
 
-	for (; frames; frames--, input += FRAME_SIZE) {
-		frame_vector frame;
-		size_t repeats_id = input[0] & 1;
+	while (input < end) {
+		uint8_t *data_end = to->output, id = deframer->current_id;
 
-		__builtin_prefetch(input + READ_AHEAD);
-		memcpy(&frame, input, sizeof frame);
-		if (UNLIKELY(any_lane(frame & after_first) ||
-			     (repeats_id && (input[0] >> 1 != id)))) {
-			if (any_lane((frame_vector)((frame & 0xff) == SYNC_BYTE)))
-				break;
-			unpack_frame(deframer, input, to);
-			id = deframer->current_id;
-		} else if (to->bytes_by_id) {
-			to->bytes_by_id[id] += FLAGS_BYTE - repeats_id;
-		} else if (id == wanted_id) {
-			uint8_t bytes[2 * FRAME_SIZE];
-
-			frame = restore_low_bits(frame, input[FLAGS_BYTE]);
-			if (repeats_id) {
-				memcpy(bytes, &frame, sizeof frame);
-				memcpy(to->output, bytes + 1, FLAGS_BYTE - 1);
-			} else {
-				memcpy(to->output, &frame, sizeof frame);
-			}
-			to->output += FLAGS_BYTE - repeats_id;
-		}
+		input = unpack_steady_frames(deframer->path, id, input, end, &data_end);
+		if (to->bytes_by_id)
+			to->bytes_by_id[id] += data_end - to->output;
+		else if (id == deframer->wanted_id)
+			to->output = data_end;
+		if (input == end || holds_sync(input))
+			break;
+		unpack_frame(deframer, input, to);
+		input += FRAME_SIZE;
 	}
 	return input;
 }
@@ -158,7 +131,7 @@ static ALWAYS_INLINE void unpack(struct deframer *deframer, const uint8_t **posi
 
 	deframer->at_barrier = false;
 	while (input < end && !deframer->at_barrier) {
-		size_t room = to->bytes_by_id ? SIZE_MAX : (size_t)(output_end - to->output);
+		size_t room = output_end - to->output;
 		size_t frames = MIN(room, (size_t)(end - input)) / FRAME_SIZE;
 
 		if (room < FRAME_SIZE)
@@ -172,7 +145,7 @@ static ALWAYS_INLINE void unpack(struct deframer *deframer, const uint8_t **posi
 			end_frame_syncs(deframer);
 			continue;
 		}
-		if (!deframer->partial_size && !deframer->scalar_only) {
+		if (!deframer->partial_size && deframer->path != FRAMES_BY_BYTE) {
 			const uint8_t *start = input;
 
 			input = unpack_whole_frames(deframer, input, frames, to);
@@ -200,9 +173,11 @@ uint8_t *deframe(struct deframer *deframer, const uint8_t **input, const uint8_t
 __attribute__((nonnull(3))) void frames_census(const uint8_t *bytes, size_t size,
 					       uint64_t bytes_by_id[TRACE_IDS])
 {
-	struct destination to = {.bytes_by_id = bytes_by_id};
-	struct deframer deframer = {0};
+	uint8_t scratch[4096];
+	struct destination to = {scratch, bytes_by_id};
+	struct deframer deframer;
 
+	deframer_start(&deframer, 0);
 	for (const uint8_t *input = bytes; (size_t)(input - bytes) < size;)
-		unpack(&deframer, &input, bytes + size, &to, NULL);
+		unpack(&deframer, &input, bytes + size, &to, scratch + sizeof scratch);
 }

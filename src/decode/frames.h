@@ -8,11 +8,20 @@
 
 enum {
 	FRAME_SIZE = 16,
+	FLAGS_BYTE = FRAME_SIZE - 1,
 	TRACE_IDS = 128,
 	FIRST_RESERVED_ID = 0x70, /* 0 is padding */
 };
 
+/* Each gives the same bytes. */
+enum frame_path {
+	FRAMES_BY_BYTE,
+	FRAMES_BY_VECTOR, /* SSE2 or NEON */
+	FRAMES_BY_AVX2,
+};
+
 struct deframer {
+	enum frame_path path;
 	uint8_t wanted_id;
 	uint8_t current_id;
 	uint8_t other_id; /* some other source that has been seen, or 0 */
@@ -22,7 +31,6 @@ struct deframer {
 	uint8_t frame_syncs; /* in a row, just before this point */
 	bool from_port;	     /* syncs pad the frames, as a trace port's do */
 	bool at_barrier;     /* the last call stopped at a barrier: trace was lost there */
-	bool scalar_only;    /* lets tests compare the vector path with the plain one */
 };
 
 void deframer_start(struct deframer *deframer, uint8_t wanted_id);

@@ -1,4 +1,7 @@
-# Decoding is the same on every machine, so it is tested on the host alone.
+cstrace_add_test(decode_frames frames_test.c ../fuzz/frames.c
+	synthetic/formatter.c synthetic/support.c)
+
+# The rest of decoding is the same on every machine, so it is tested on the host alone.
 if(CMAKE_CROSSCOMPILING)
 	return()
 endif()

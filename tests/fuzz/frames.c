@@ -1,6 +1,7 @@
 /* Takes any bytes as frames, for the vector path and the plain one, and also as one ID's data to be
  * put into frames and got back. */
 #include "decode/frames.h"
+#include "decode/steady_frames.h"
 #include "decode/synthetic/formatter.h"
 #include "decode/synthetic/sample.h"
 #include "fuzzer.h"
@@ -12,14 +13,15 @@ enum {
 };
 
 /* A barrier is marked in the result, so that its place is compared too. */
-static byte_list unpack(const byte_list *frames, size_t piece_size, size_t room, bool scalar_only)
+static byte_list unpack(const byte_list *frames, size_t piece_size, size_t room,
+			enum frame_path path)
 {
 	uint8_t *output = calloc(room, 1); /* exact, so that ASan sees an overrun */
 	struct deframer deframer;
 	byte_list result = {0};
 
 	deframer_start(&deframer, SAMPLE_TRACE_ID);
-	deframer.scalar_only = scalar_only;
+	deframer.path = path;
 	for (size_t done = 0, size; done < frames->count; done += size) {
 		size = MIN(piece_size, frames->count - done);
 
@@ -44,12 +46,15 @@ static void require_unpacks_to(const byte_list *frames, const byte_list *expecte
 			       struct dice *dice)
 {
 	size_t piece_size = 1 + roll(dice, once_in(dice, 2) ? frames->count : 3 * FRAME_SIZE);
-	byte_list actual =
-		unpack(frames, piece_size, FRAME_SIZE + roll(dice, 3 * FRAME_SIZE), false);
+	size_t room = FRAME_SIZE + roll(dice, 5 * FRAME_SIZE);
 
-	REQUIRE(actual.count == expected->count);
-	REQUIRE(!actual.count || !memcmp(actual.items, expected->items, actual.count));
-	free(actual.items);
+	for (enum frame_path path = FRAMES_BY_VECTOR; path <= best_frame_path(); path++) {
+		byte_list actual = unpack(frames, piece_size, room, path);
+
+		REQUIRE(actual.count == expected->count);
+		REQUIRE(!actual.count || !memcmp(actual.items, expected->items, actual.count));
+		free(actual.items);
+	}
 }
 
 static uint64_t count_own_bytes(const byte_list *frames)
@@ -67,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const byte_list input = {.items = (uint8_t *)data, .count = size};
 	struct dice dice = {size << 8 | data[size - 1]};
-	byte_list whole = unpack(&input, size, size + FRAME_SIZE, true), frames = {0};
+	byte_list whole = unpack(&input, size, size + FRAME_SIZE, FRAMES_BY_BYTE), frames = {0};
 
 	require_unpacks_to(&input, &whole, &dice);
 	REQUIRE(count_own_bytes(&input) <= whole.count);

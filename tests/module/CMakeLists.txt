@@ -15,7 +15,7 @@ set(library ${PROJECT_SOURCE_DIR}/src)
 add_executable(test_module
 	bystander.c drivers.c lifecycle_test.c loss_test.c main.c owner.c sharing_test.c
 	${library}/base/path.c ${library}/capture/ring.c ${library}/hardware/sysfs.c
-	${library}/decode/frames.c)
+	${library}/decode/frames.c ${library}/decode/steady_frames.c)
 target_include_directories(test_module PRIVATE ${library})
 target_link_libraries(test_module PRIVATE capture_support)
 

@@ -6,6 +6,7 @@
 enum {
 	BYTES_IN_FRAME = 16,
 	FLAGS_BYTE = 15,
+	REPEAT_PERIOD = 130, /* bytes; silicon repeats an ID after about this many */
 	PADDING_ID = 0,
 	TRIGGER_ID = 0x7d,
 	NO_ID = 0xff,
@@ -17,7 +18,7 @@ struct tagged_byte {
 
 struct bus {
 	LIST(struct tagged_byte) bytes;
-	size_t sent;
+	size_t sent, next_repeat;
 	uint8_t current_id;
 };
 
@@ -37,10 +38,11 @@ static void put_frame(byte_list *frames, struct bus *bus)
 	for (unsigned even = 0; even < FLAGS_BYTE; even += 2) {
 		bool has_odd_byte = even + 1 < FLAGS_BYTE;
 		struct tagged_byte first = peek(bus, 0), second = peek(bus, 1);
-		bool changes_now = first.id != bus->current_id;
+		bool changes_now = first.id != bus->current_id || frames->count == bus->next_repeat;
 
 		if (changes_now || (has_odd_byte && second.id != first.id)) {
 			bus->current_id = changes_now ? first.id : second.id;
+			bus->next_repeat = frames->count + REPEAT_PERIOD;
 			put_byte(frames, bus->current_id << 1 | 1);
 			flags |= !changes_now << (even / 2);
 		} else {
