@@ -17,17 +17,28 @@ enum {
 	MOST_BLOCKS = 1 << 19, /* a full cache is emptied */
 };
 
-/* A walk is as fast as its chain of loads from block to block. x86 can scale any index within the
- * load, so there, hiding one sum from the compiler keeps that sum off the chain. */
+/* x86 can scale an index within a load. The compiler would spend an instruction on that instead, so
+ * the next two functions each hide a value from it. In the walk, one instruction costs 2 to 3%. */
+#ifdef __x86_64__
+#define HIDE(value) __asm__("" : "+r"(value))
+#else
+#define HIDE(value)
+#endif
+
 static ALWAYS_INLINE size_t follow_way(const block_id *ways, size_t block, size_t taken)
 {
-#ifdef __x86_64__
 	ways += taken;
-	__asm__("" : "+r"(ways));
+	HIDE(ways);
 	return ways[block];
-#else
-	return ways[block + taken];
-#endif
+}
+
+static ALWAYS_INLINE const struct cstrace_branch *way_record(const struct cstrace_branch *records,
+							     size_t way)
+{
+	size_t words = way * (sizeof *records / sizeof(uint64_t));
+
+	HIDE(words);
+	return (const struct cstrace_branch *)((const uint64_t *)records + words);
 }
 
 struct cache_slot {

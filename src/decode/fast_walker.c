@@ -13,17 +13,21 @@ static ALWAYS_INLINE struct element *dash(struct stride *stride, struct element 
 		const struct cache_slot *target = find_target(stride, element->value, true);
 		struct cstrace_branch *out = stride->out;
 		size_t block = stride->block;
+		uint64_t atoms = element->atoms;
 
 		if (UNLIKELY(!target))
 			break;
-		for (uint64_t atoms = element->atoms; atoms != NO_ATOMS; atoms >>= 1) {
-			*out++ = stride->records[block + (atoms & 1)];
-			block = follow_way(stride->ways, block, atoms & 1);
+		for (; atoms > ONE_TAKEN_ATOM; atoms >>= 1) {
+			size_t way = block + (atoms & 1);
+
+			*out++ = *way_record(stride->records, way);
+			block = stride->ways[way];
 		}
-		if (UNLIKELY(block != WAY_INDIRECT))
+		if (UNLIKELY(atoms != ONE_TAKEN_ATOM || stride->ways[block + 1] != WAY_INDIRECT))
 			break;
-		out[-1].to = element->value;
-		stride->out = out;
+		*out = stride->records[block + 1];
+		out->to = element->value;
+		stride->out = out + 1;
 		stride->block = slot_block(target);
 		stride->arrival = target;
 	}

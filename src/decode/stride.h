@@ -53,7 +53,7 @@ static ALWAYS_INLINE void push_if_call(struct stride *stride, size_t way)
 static ALWAYS_INLINE void consume_direct(struct stride *stride, size_t way)
 {
 	if (stride->consumer == TO_RECORDS)
-		*stride->out++ = stride->records[way];
+		*stride->out++ = *way_record(stride->records, way);
 	else if (stride->consumer == TO_COUNTERS)
 		count_edge(stride, stride->edges[way]);
 	push_if_call(stride, way);
