@@ -97,6 +97,13 @@ static inline uint64_t first_probe(const struct cstrace_branch *record)
 	return (record->from * odd + record->to + last_word(record)) * GOLDEN_RATIO >> 32;
 }
 
+static ALWAYS_INLINE bool slot_holds(const struct edge_slot *slot,
+				     const struct cstrace_branch *record)
+{
+	return slot->record.from == record->from && slot->record.to == record->to &&
+	       last_word(&slot->record) == last_word(record);
+}
+
 static ALWAYS_INLINE struct edge_slot *view_find(const struct view *view,
 						 const struct cstrace_branch *record)
 {
@@ -104,12 +111,26 @@ static ALWAYS_INLINE struct edge_slot *view_find(const struct view *view,
 		uint32_t index = view->by_hash[probe & view->mask];
 		struct edge_slot *slot = &view->slots.items[index];
 
-		if (LIKELY(slot->record.from == record->from && slot->record.to == record->to &&
-			   last_word(&slot->record) == last_word(record)))
+		if (LIKELY(slot_holds(slot, record)))
 			return slot;
 		if (!index)
 			return NULL;
 	}
+}
+
+/* view_find() in two halves. With a batch of guesses made first, their cache misses overlap. */
+static ALWAYS_INLINE uint32_t view_guess(const struct view *view,
+					 const struct cstrace_branch *record)
+{
+	return view->by_hash[first_probe(record) & view->mask];
+}
+
+static ALWAYS_INLINE struct edge_slot *
+view_find_from(const struct view *view, const struct cstrace_branch *record, uint32_t guess)
+{
+	struct edge_slot *slot = &view->slots.items[guess];
+
+	return LIKELY(slot_holds(slot, record)) ? slot : view_find(view, record);
 }
 
 static inline bool is_call(uint8_t kind)

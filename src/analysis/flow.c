@@ -139,7 +139,8 @@ void flow_end_record(struct flow *flow, struct edge_slot *slot)
  * are listed and made afterwards, which spares this loop a branch that no CPU can predict. */
 static const struct cstrace_branch *follow_known(struct flow *flow,
 						 const struct cstrace_branch *first,
-						 const struct cstrace_branch *end)
+						 const struct cstrace_branch *end,
+						 const uint32_t *guesses)
 {
 	const struct view view = flow->edges.views[0];
 	const struct cstrace_branch *record = first;
@@ -147,7 +148,7 @@ static const struct cstrace_branch *follow_known(struct flow *flow,
 	uint64_t instructions = flow->total.instructions;
 	struct move moves[FLOW_BATCH + 1], *move = moves;
 
-	for (; record < end && (slot = view_find(&view, record)); record++) {
+	for (; record < end && (slot = view_find_from(&view, record, *guesses++)); record++) {
 		instructions += record->instructions;
 		slot_count_one(&flow->edges, slot);
 		*move = (struct move){slot, instructions};
@@ -164,9 +165,14 @@ static const struct cstrace_branch *follow_known(struct flow *flow,
 void flow_follow(struct flow *flow, const struct cstrace_branch *records, size_t count)
 {
 	const struct cstrace_branch *record = records, *end = records + count;
+	const struct view view = flow->edges.views[0];
+	uint32_t guesses[FLOW_BATCH];
 
+	for (size_t i = 0; i < count; i++)
+		guesses[i] = view_guess(&view, &records[i]);
 	for (; record < end; record++) {
-		if (record->kind < CSTRACE_GAP && (record = follow_known(flow, record, end)) == end)
+		if (record->kind < CSTRACE_GAP &&
+		    (record = follow_known(flow, record, end, &guesses[record - records])) == end)
 			return;
 
 		struct edge_slot *slot = flow_begin_record(flow, record);

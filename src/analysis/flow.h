@@ -64,7 +64,7 @@ void flow_init(struct flow *flow);
 void flow_deinit(struct flow *flow);
 
 enum {
-	FLOW_BATCH = 256
+	FLOW_BATCH = 1024
 };
 
 /* cstrace_read() with the notes that `show` asks for, which also readies the flow for the records.
