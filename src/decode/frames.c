@@ -15,7 +15,8 @@ enum {
  * output is only scratch space. */
 struct destination {
 	uint8_t *output;
-	uint64_t *bytes_by_id;
+	bool is_census;
+	id_set seen;
 };
 
 void deframer_start(struct deframer *deframer, uint8_t wanted_id)
@@ -26,8 +27,8 @@ void deframer_start(struct deframer *deframer, uint8_t wanted_id)
 static ALWAYS_INLINE void deliver(struct destination *to, uint8_t wanted_id, uint8_t id,
 				  uint8_t byte)
 {
-	if (to->bytes_by_id) {
-		to->bytes_by_id[id]++;
+	if (to->is_census) {
+		to->seen |= only_id(id);
 	} else {
 		*to->output = byte;
 		to->output += id == wanted_id;
@@ -77,8 +78,8 @@ static ALWAYS_INLINE const uint8_t *unpack_whole_frames(struct deframer *deframe
 		uint8_t *data_end = to->output, id = deframer->current_id;
 
 		input = unpack_steady_frames(deframer->path, id, input, end, &data_end);
-		if (to->bytes_by_id)
-			to->bytes_by_id[id] += data_end - to->output;
+		if (to->is_census && data_end > to->output)
+			to->seen |= only_id(id);
 		else if (id == deframer->wanted_id)
 			to->output = data_end;
 		if (input == end || holds_sync(input))
@@ -170,14 +171,14 @@ uint8_t *deframe(struct deframer *deframer, const uint8_t **input, const uint8_t
 	return to.output;
 }
 
-__attribute__((nonnull(3))) void frames_census(const uint8_t *bytes, size_t size,
-					       uint64_t bytes_by_id[TRACE_IDS])
+id_set frames_census(const uint8_t *bytes, size_t size)
 {
 	uint8_t scratch[4096];
-	struct destination to = {scratch, bytes_by_id};
+	struct destination to = {.output = scratch, .is_census = true};
 	struct deframer deframer;
 
 	deframer_start(&deframer, 0);
 	for (const uint8_t *input = bytes; (size_t)(input - bytes) < size;)
 		unpack(&deframer, &input, bytes + size, &to, scratch + sizeof scratch);
+	return to.seen;
 }

@@ -2,6 +2,8 @@
 #ifndef DECODE_FRAMES_H
 #define DECODE_FRAMES_H
 
+#include "decode/id_set.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -9,8 +11,6 @@
 enum {
 	FRAME_SIZE = 16,
 	FLAGS_BYTE = FRAME_SIZE - 1,
-	TRACE_IDS = 128,
-	FIRST_RESERVED_ID = 0x70, /* 0 is padding */
 };
 
 /* Each gives the same bytes. */
@@ -41,7 +41,7 @@ void deframer_start(struct deframer *deframer, uint8_t wanted_id);
 uint8_t *deframe(struct deframer *deframer, const uint8_t **input, const uint8_t *end,
 		 uint8_t *output, const uint8_t *output_end);
 
-/* Adds up the bytes that each trace ID has in a buffer. */
-void frames_census(const uint8_t *bytes, size_t size, uint64_t bytes_by_id[TRACE_IDS]);
+/* The trace IDs that have bytes in a buffer. */
+id_set frames_census(const uint8_t *bytes, size_t size);
 
 #endif

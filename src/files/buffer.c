@@ -26,29 +26,25 @@ static int list_writer(struct file *file, struct bytes bytes, bool formatted,
 static int list_formatted(struct file *file, struct bytes bytes, const struct writer *writers,
 			  size_t count)
 {
-	uint64_t bytes_by_id[TRACE_IDS] = {0};
+	id_set unknown = sources_in(frames_census(bytes.data, bytes.size));
 	size_t nameless = 0;
 	bool any_bytes = false;
 	int error = 0;
 
-	frames_census(bytes.data, bytes.size, bytes_by_id);
 	for (size_t i = 0; i < count && !error; i++) {
 		int id = writers[i].trace_id;
 
 		if (id < 0) {
 			nameless++;
-		} else if (id > 0 && id < FIRST_RESERVED_ID && bytes_by_id[id]) {
+		} else if (unknown & only_id(id)) {
 			error = list_writer(file, bytes, true, &writers[i]);
-			bytes_by_id[id] = 0;
+			unknown &= ~only_id(id);
 			any_bytes = true;
 		}
 	}
-
-	size_t unknown = count_trace_ids(bytes_by_id);
-
-	for (int id = 1; id < FIRST_RESERVED_ID && unknown > nameless && !error; id++)
-		if (bytes_by_id[id])
-			error = file_list(file, 0, loss_chunk(CSTRACE_GAP_UNKNOWN_ID, id));
+	for (id_set left = count_ids(unknown) > nameless ? unknown : 0; left && !error;)
+		error = file_list(file, 0,
+				  loss_chunk(CSTRACE_GAP_UNKNOWN_ID, take_lowest_id(&left)));
 	if (!error && !any_bytes && !unknown)
 		error = file_list(file, 0, loss_chunk(CSTRACE_GAP_NO_SYNC, bytes.size));
 	return error;

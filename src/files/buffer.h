@@ -19,16 +19,6 @@ struct writer {
 int list_buffer(struct file *file, struct bytes bytes, bool formatted, const struct writer *writers,
 		size_t count);
 
-/* How many sources have bytes in a census. */
-static inline size_t count_trace_ids(const uint64_t bytes_by_id[TRACE_IDS])
-{
-	size_t count = 0;
-
-	for (int id = 1; id < FIRST_RESERVED_ID; id++)
-		count += bytes_by_id[id] != 0;
-	return count;
-}
-
 static inline struct listed_chunk loss_chunk(enum cstrace_gap cause, uint64_t value)
 {
 	return (struct listed_chunk){

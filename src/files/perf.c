@@ -59,18 +59,13 @@ static int list_bytes(struct perf_recording *recording, const struct slice *slic
 
 static int list_formatted(struct perf_recording *recording, const struct slice *slice)
 {
-	uint64_t bytes_by_id[TRACE_IDS] = {0};
+	id_set ids = sources_in(frames_census(slice->bytes, slice->size));
+	bool alone = count_ids(ids) == 1;
 	size_t known = 0;
 	int error = 0;
 
-	frames_census(slice->bytes, slice->size, bytes_by_id);
-
-	bool alone = count_trace_ids(bytes_by_id) == 1;
-
-	for (int id = 1; id < FIRST_RESERVED_ID && !error; id++) {
-		if (!bytes_by_id[id])
-			continue;
-
+	while (ids && !error) {
+		unsigned id = take_lowest_id(&ids);
 		struct traced_cpu *cpu = cpu_with_id(recording, id, slice->sample.cpu);
 
 		known += cpu != NULL;

@@ -133,12 +133,12 @@ static bool ends_within_frame(const struct chunk *chunk)
 /* perf takes raw bytes from only one unit, and gives all of a buffer's frames to one thread. */
 static bool needs_new_frames(const struct chunk *chunk)
 {
-	uint64_t bytes_by_id[TRACE_IDS] = {0};
-
 	if (!chunk->formatted)
 		return fits_frames(chunk->unit);
-	frames_census(chunk->bytes, chunk->size, bytes_by_id);
-	return count_trace_ids(bytes_by_id) > 1 && bytes_by_id[chunk->unit->trace_id % TRACE_IDS] &&
+
+	id_set ids = frames_census(chunk->bytes, chunk->size);
+
+	return count_ids(sources_in(ids)) > 1 && ids & only_id(chunk->unit->trace_id) &&
 	       !ends_within_frame(chunk);
 }
 

@@ -57,12 +57,9 @@ static void require_unpacks_to(const byte_list *frames, const byte_list *expecte
 	}
 }
 
-static uint64_t count_own_bytes(const byte_list *frames)
+static bool census_finds_own_id(const byte_list *frames)
 {
-	uint64_t bytes_by_id[TRACE_IDS] = {0};
-
-	frames_census(frames->items, frames->count, bytes_by_id);
-	return bytes_by_id[SAMPLE_TRACE_ID];
+	return frames_census(frames->items, frames->count) & only_id(SAMPLE_TRACE_ID);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -75,12 +72,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	byte_list whole = unpack(&input, size, size + FRAME_SIZE, FRAMES_BY_BYTE), frames = {0};
 
 	require_unpacks_to(&input, &whole, &dice);
-	REQUIRE(count_own_bytes(&input) <= whole.count);
+	REQUIRE(whole.count || !census_finds_own_id(&input));
 
 	put_frames(&frames, &input, SAMPLE_TRACE_ID, &dice);
 	scatter_frame_syncs(&frames, &dice);
 	require_unpacks_to(&frames, &input, &dice);
-	REQUIRE(count_own_bytes(&frames) == size);
+	REQUIRE(census_finds_own_id(&frames));
 
 	free(whole.items);
 	free(frames.items);

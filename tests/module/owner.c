@@ -155,15 +155,14 @@ static bool starts_with_sync(const uint8_t *frames, size_t size, uint8_t id)
 
 static void search_frames(struct owner *owner, const uint8_t *frames, size_t size, uint8_t own_id)
 {
-	uint64_t bytes_by_id[TRACE_IDS] = {0};
+	id_set strays = frames_census(frames, size) & ~only_id(0) & ~only_id(own_id);
 	uint8_t *bytes = malloc(size + FRAME_SIZE);
 
 	REQUIRE(bytes);
 	for (size_t at = 0; at < size; at += FRAME_SIZE)
 		owner->found.barriers += is_barrier(frames + at);
-	frames_census(frames, size, bytes_by_id);
-	for (int id = 1; id < TRACE_IDS; id++)
-		owner->found.stray_bytes += id == own_id ? 0 : bytes_by_id[id];
+	while (strays)
+		owner->found.stray_bytes += unpack(frames, size, take_lowest_id(&strays), bytes);
 	owner->found.stray_bytes += count_nonzero(bytes, unpack(frames, size, 0, bytes));
 	count_signatures(owner, bytes, unpack(frames, size, own_id, bytes));
 	free(bytes);
