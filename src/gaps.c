@@ -87,8 +87,10 @@ const char *cstrace_explain_gap(struct cstrace_trace *trace, const struct cstrac
 				"the trace is damaged, or the registers given are not that unit's",
 				gap->to);
 	case CSTRACE_GAP_UNKNOWN_ID:
-		return sentence("found trace ID %#" PRIx64 ", for which no registers are given",
-				gap->to);
+		return sentence(
+			"found trace ID %#" PRIx64 ", but no unit with that ID is given for this "
+			"buffer; check the units' registers, and in a snapshot, [source_buffers]",
+			gap->to);
 	case CSTRACE_GAP_PATH_UNKNOWN:
 		return sentence("a Q element gives no path for %" PRIu64
 				" instructions; turn Q elements off in TRCCONFIGR",

@@ -1,10 +1,11 @@
-/* What a region costs, counted by the board. */
+/* What a tracer and a region cost, counted by the board. */
 #include "capture/support.h"
 
 #include "truth.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum {
 	MOST_INSTRUCTIONS = 2000,
@@ -12,7 +13,13 @@ enum {
 	TURN_INSTRUCTIONS = 100,
 	TURN_SYSTEM_CALLS = 4,
 	SAMPLES = 21,
+	STEPS = 1000,
+	MOST_SETUP_INSTRUCTIONS = 10000000,
+	MOST_SETUP_KIB = 10 * 1024,
 };
+
+/* Makes this a program of 100 MB. */
+__asm__(".pushsection .text\n.fill 25000000, 4, 0xd503201f\n.popsection");
 
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
@@ -36,6 +43,35 @@ void *realloc(void *block, size_t size)
 {
 	allocations++;
 	return __libc_realloc(block, size);
+}
+
+static long peak_kib(void)
+{
+	struct rusage usage;
+
+	assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
+	return usage.ru_maxrss;
+}
+
+/* Pages of the program that are read count in the peak, and so would a copy. */
+static void a_large_program_is_not_read_whole(void **state)
+{
+	long before = peak_kib();
+
+	(void)state;
+	board_truth_start_counting();
+
+	struct summary summary = trace_walk(open_for_walk(NULL), 1, STEPS);
+
+	board_truth_stop();
+
+	uint64_t instructions = board_truth_counts().instructions;
+
+	print_message("from open to the last record: %" PRIu64 " instructions, %ld KiB\n",
+		      instructions, peak_kib() - before);
+	assert_true(is_whole_walk(summary, STEPS));
+	assert_in_range(instructions, 1, MOST_SETUP_INSTRUCTIONS);
+	assert_in_range(peak_kib() - before, 1, MOST_SETUP_KIB);
 }
 
 /* A region that is preempted does more, so most of the samples must fit, not all. */
@@ -79,6 +115,7 @@ static void an_empty_region_is_cheap(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		board_test(a_large_program_is_not_read_whole),
 		board_test(an_empty_region_is_cheap),
 	};
 
