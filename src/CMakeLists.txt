@@ -9,6 +9,8 @@ function(cstrace_add_internal_library name)
 	set_target_properties(${name} PROPERTIES
 		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 	# Lazy binding would add to the cost of a region, and is not safe in a crash handler.
+	# This sends every call through the GOT unless its declaration is hidden, so the headers on
+	# a region's path say that by a pragma.
 	target_compile_options(${name} PRIVATE -fno-plt)
 	target_include_directories(${name} PUBLIC
 		${cstrace_SOURCE_DIR}/include ${cstrace_SOURCE_DIR}/src)

@@ -8,6 +8,8 @@
 
 #include <stdatomic.h>
 
+#pragma GCC visibility push(hidden)
+
 typedef int name_finder(const struct space *space, const char *name, range_list *list);
 
 struct code_filter {
@@ -56,5 +58,7 @@ int code_add(struct code *code, struct mapping mapping);
 
 /* Gives a copy of all that code_add() has added, for the caller to release. */
 int code_generated(struct code *code, struct space **generated);
+
+#pragma GCC visibility pop
 
 #endif

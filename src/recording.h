@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <stdalign.h>
 
+#pragma GCC visibility push(hidden)
+
 enum {
 	/* Holds the piece of a short region, which then takes one allocation in all. The struct
 	 * stays within the 1 KiB up to which malloc is fastest. */
@@ -99,5 +101,7 @@ void flight_append(struct recording *recording, const struct slice *slice);
 void flight_land(struct recording *recording); /* copies the bytes of a stopped region */
 int flight_snapshot(struct recording *recording, struct session *session,
 		    struct cstrace_trace **trace);
+
+#pragma GCC visibility pop
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "capture/session.h"
 
+#pragma GCC visibility push(hidden)
+
 struct capture;
 
 /* Its user embeds this. Slices arrive on any thread, one at a time. */
@@ -49,5 +51,7 @@ int capture_promise(struct region *region);
 /* `capture` is what capture_of_thread() gives. */
 int capture_begin(struct capture *capture, struct setup *setup,
 		  const struct hardware_filter *filter, struct region *region);
+
+#pragma GCC visibility pop
 
 #endif

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#pragma GCC visibility push(hidden)
+
 /* Does what is due, and returns the time of the next call: NEVER to wait for helper_wake(). */
 typedef uint64_t helper_round(void);
 
@@ -24,5 +26,7 @@ enum {
 /* Has the helper call `job` on a copy of `argument`, and copies that back. It is
  * async-signal-safe. False if the job did not finish in time; the helper then takes no more. */
 bool helper_run(void (*job)(void *argument), void *argument, size_t size, uint64_t patience);
+
+#pragma GCC visibility pop
 
 #endif

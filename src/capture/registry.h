@@ -10,6 +10,8 @@
 
 #include <pthread.h>
 
+#pragma GCC visibility push(hidden)
+
 struct capture {
 	struct capture *next;
 	int tid;
@@ -54,5 +56,7 @@ bool registry_close_idle(struct capture *capture);
 /* capture_stop(), and then what a region of all threads needs besides. */
 struct region *registry_end_region(struct capture *capture);
 void registry_abandon_region(struct capture *capture);
+
+#pragma GCC visibility pop
 
 #endif

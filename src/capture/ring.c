@@ -12,8 +12,6 @@ enum {
 	LEAST_RECORDS_SIZE = 32 << 10,
 	MOST_RECORDS_SIZE = 256 << 10,
 	BYTES_PER_RECORD_BYTE = 8,
-	/* More than any record of a fixed size, with a PERF_RECORD_LOST before it. */
-	ROOM_FOR_A_RECORD = 128,
 };
 
 static size_t records_size_for(size_t size)
@@ -82,38 +80,6 @@ static void copy_around(void *buffer, const uint8_t *circle, size_t circle_size,
 		memcpy((uint8_t *)buffer + first_part, circle, size - first_part);
 }
 
-static size_t records_waiting(const struct ring *ring)
-{
-	/* Acquire: the kernel writes a record before it moves the head. */
-	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->page->data_tail;
-}
-
-/* Records are whole 64-bit words, and so wrap only between them. Some words may lie past the end
- * of a short record, and then mean nothing. */
-static ALWAYS_INLINE void copy_words(const struct ring *ring, uint64_t position, void *buffer,
-				     size_t size)
-{
-	const uint8_t *records = ring->records;
-	size_t mask = ring->records_size - 1;
-
-#pragma GCC unroll 8
-	for (size_t at = 0; at < size; at += sizeof(uint64_t))
-		memcpy((uint8_t *)buffer + at, records + ((position + at) & mask),
-		       sizeof(uint64_t));
-}
-
-bool ring_peek(const struct ring *ring, struct record *record)
-{
-	uint64_t start = ring->page->data_tail;
-
-	if (!records_waiting(ring))
-		return false;
-	copy_words(ring, start, record, offsetof(struct record, origin));
-	copy_words(ring, start + record->header.size - sizeof record->origin, &record->origin,
-		   sizeof record->origin);
-	return true;
-}
-
 void ring_peek_path(const struct ring *ring, const struct record *record, char *path, size_t size)
 {
 	size_t length = MIN(record->header.size - sizeof *record, size - 1);
@@ -121,11 +87,6 @@ void ring_peek_path(const struct ring *ring, const struct record *record, char *
 	copy_around(path, ring->records, ring->records_size,
 		    ring->page->data_tail + offsetof(struct record, origin), length);
 	path[length] = '\0';
-}
-
-bool ring_is_crowded(const struct ring *ring)
-{
-	return ring->records_size - records_waiting(ring) < ROOM_FOR_A_RECORD;
 }
 
 void ring_copy(const struct ring *ring, uint64_t position, void *buffer, size_t size)

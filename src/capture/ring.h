@@ -2,10 +2,12 @@
 #ifndef CAPTURE_RING_H
 #define CAPTURE_RING_H
 
+#include "base/util.h"
+
 #include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <string.h>
+
+#pragma GCC visibility push(hidden)
 
 struct ring {
 	struct perf_event_mmap_page *page;
@@ -45,8 +47,38 @@ size_t ring_footprint(size_t size);
 int ring_map(struct ring *ring, int fd, size_t size, bool traced, bool overwrites);
 void ring_unmap(struct ring *ring);
 
+static inline size_t ring_records_waiting(const struct ring *ring)
+{
+	/* Acquire: the kernel writes a record before it moves the head. */
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->page->data_tail;
+}
+
+/* Records are whole 64-bit words, and so wrap only between them. Some words may lie past the end
+ * of a short record, and then mean nothing. */
+static ALWAYS_INLINE void ring_copy_words(const struct ring *ring, uint64_t position, void *buffer,
+					  size_t size)
+{
+	const uint8_t *records = ring->records;
+	size_t mask = ring->records_size - 1;
+
+#pragma GCC unroll 8
+	for (size_t at = 0; at < size; at += sizeof(uint64_t))
+		memcpy((uint8_t *)buffer + at, records + ((position + at) & mask),
+		       sizeof(uint64_t));
+}
+
 /* Copies the oldest record, if there is one. It stays the oldest until ring_skip(). */
-bool ring_peek(const struct ring *ring, struct record *record);
+static ALWAYS_INLINE bool ring_peek(const struct ring *ring, struct record *record)
+{
+	uint64_t start = ring->page->data_tail;
+
+	if (!ring_records_waiting(ring))
+		return false;
+	ring_copy_words(ring, start, record, offsetof(struct record, origin));
+	ring_copy_words(ring, start + record->header.size - sizeof record->origin, &record->origin,
+			sizeof record->origin);
+	return true;
+}
 
 static inline void ring_skip(struct ring *ring, const struct record *record)
 {
@@ -59,7 +91,13 @@ static inline void ring_skip(struct ring *ring, const struct record *record)
 void ring_peek_path(const struct ring *ring, const struct record *record, char *path, size_t size);
 
 /* Whether there is so little room for records that the kernel may have dropped one. */
-bool ring_is_crowded(const struct ring *ring);
+static inline bool ring_is_crowded(const struct ring *ring)
+{
+	/* More than any record of a fixed size, with a PERF_RECORD_LOST before it. */
+	const size_t room_for_a_record = 128;
+
+	return ring->records_size - ring_records_waiting(ring) < room_for_a_record;
+}
 
 /* Positions count the trace bytes ever written, and do not wrap. */
 static inline uint64_t ring_head(const struct ring *ring)
@@ -79,5 +117,7 @@ static inline void ring_free_to(struct ring *ring, uint64_t position)
 {
 	__atomic_store_n(&ring->page->aux_tail, position, __ATOMIC_RELEASE);
 }
+
+#pragma GCC visibility pop
 
 #endif

@@ -6,6 +6,8 @@
 #include "capture/filters.h"
 #include "capture/slices.h"
 
+#pragma GCC visibility push(hidden)
+
 struct event {
 	int fd;
 	int tid;
@@ -49,5 +51,7 @@ void session_flush(struct session *session, struct consumer *consumer);
 void session_serve(struct session *session, struct consumer *consumer);
 
 void session_stop(struct session *session, struct consumer *consumer);
+
+#pragma GCC visibility pop
 
 #endif

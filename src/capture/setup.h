@@ -9,6 +9,8 @@
 #include <linux/perf_event.h>
 #include <stdatomic.h>
 
+#pragma GCC visibility push(hidden)
+
 struct setup {
 	atomic_size_t references;
 	struct machine machine;
@@ -28,5 +30,7 @@ bool setups_match(const struct setup *one, const struct setup *other);
 
 /* A CPU's ID registers, and the TRCCONFIGR that the kernel will give it. */
 int setup_unit(const struct setup *setup, int cpu, struct cstrace_unit *unit);
+
+#pragma GCC visibility pop
 
 #endif

@@ -7,6 +7,8 @@
 #include "capture/setup.h"
 #include "capture/tripwire.h"
 
+#pragma GCC visibility push(hidden)
+
 /* The trace units as one session has set them up. A counted reference. */
 struct units {
 	atomic_size_t references;
@@ -77,5 +79,7 @@ void channel_report_loss(const struct channel *channel, struct consumer *consume
 
 /* How many of a slice's bytes, counted from its end, an overwriting ring still holds. */
 size_t slice_surviving_size(const struct slice *slice);
+
+#pragma GCC visibility pop
 
 #endif

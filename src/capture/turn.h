@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#pragma GCC visibility push(hidden)
+
 /* Belongs to one thread, and starts zeroed. */
 struct turn {
 	bool is_open, is_held;
@@ -17,5 +19,7 @@ void turn_close(struct turn *turn);
 /* -EBUSY if the turn does not come in time. */
 int turn_take(struct turn *turn, uint32_t wait_ms);
 void turn_give(struct turn *turn); /* if it is held */
+
+#pragma GCC visibility pop
 
 #endif

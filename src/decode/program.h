@@ -6,6 +6,8 @@
 
 #include "image/space.h"
 
+#pragma GCC visibility push(hidden)
+
 struct filter {
 	const struct address_range *ranges; /* none: all code */
 	size_t count;
@@ -37,5 +39,7 @@ bool program_admits(const struct program *program, uint64_t address, uint64_t *u
 /* Widens a range of A64 code to whole blocks. Hardware that tests only the first address of a
  * block then traces every instruction of the original range. */
 struct address_range widen_to_blocks(const struct space *space, struct address_range range);
+
+#pragma GCC visibility pop
 
 #endif

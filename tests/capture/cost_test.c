@@ -10,7 +10,6 @@
 enum {
 	MOST_INSTRUCTIONS = 2000,
 	MOST_SYSTEM_CALLS = 3,
-	TURN_INSTRUCTIONS = 100,
 	TURN_SYSTEM_CALLS = 4,
 	SAMPLES = 21,
 	STEPS = 1000,
@@ -78,9 +77,7 @@ static void a_large_program_is_not_read_whole(void **state)
 static void an_empty_region_is_cheap(void **state)
 {
 	struct cstrace *tracer = open_for_walk(NULL);
-	uint64_t turns = regions_take_turns();
-	uint64_t most_instructions = MOST_INSTRUCTIONS + turns * TURN_INSTRUCTIONS;
-	uint64_t most_calls = MOST_SYSTEM_CALLS + turns * TURN_SYSTEM_CALLS;
+	uint64_t most_calls = MOST_SYSTEM_CALLS + regions_take_turns() * TURN_SYSTEM_CALLS;
 	struct board_counts least = {.instructions = UINT64_MAX};
 	int within_budget = 0;
 
@@ -101,7 +98,7 @@ static void an_empty_region_is_cheap(void **state)
 
 		assert_ok(error);
 		assert_true(counts.instructions > 0 && allocations > 0);
-		within_budget += counts.instructions <= most_instructions &&
+		within_budget += counts.instructions <= MOST_INSTRUCTIONS &&
 				 counts.system_calls <= most_calls && allocations == 1;
 		if (counts.instructions < least.instructions)
 			least = counts;
