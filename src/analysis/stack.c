@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+	LONGEST_CHAIN = 256
+};
+
 static ALWAYS_INLINE void push(struct flow *flow, struct frame frame)
 {
 	struct thread *thread = flow->thread;
@@ -114,12 +118,15 @@ static bool unwind_to(struct flow *flow, struct function *function, uint64_t add
 	return true;
 }
 
-/* Interpreters tail-call for ever, so a function already in the chain takes its old place. */
-static size_t find_in_chain(const struct thread *thread, const struct function *function)
+/* The frame that a tail call replaces, or 0. Interpreters tail-call for ever, so a function already
+ * in the chain takes its old place. In a full chain, any other takes the top. */
+static size_t place_in_chain(const struct thread *thread, const struct function *function)
 {
 	for (size_t depth = thread->depth; depth > 0; depth--) {
 		if (thread->frames[depth].function == function)
 			return depth;
+		if (thread->depth - depth + 1 == LONGEST_CHAIN)
+			return thread->depth;
 		if (!thread->frames[depth].is_tail)
 			break;
 	}
@@ -139,7 +146,7 @@ static void tail_call(struct flow *flow, struct function *function, bool is_call
 		.is_exception = top->is_exception,
 		.has_returned = top->has_returned,
 	};
-	size_t replaced = find_in_chain(flow->thread, function);
+	size_t replaced = place_in_chain(flow->thread, function);
 
 	if (top->is_linkage) {
 		/* The nameless head of the PLT leads to the loader's lazy binding. */

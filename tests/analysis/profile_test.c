@@ -321,6 +321,24 @@ static void endless_tail_calls_and_deep_recursion_stay_small(void **state)
 	free(text);
 }
 
+static void a_long_chain_of_tail_calls_stops_growing(void **state)
+{
+	const struct cstrace_counts *counts = add(rung_0);
+	char *text = folded_stacks(profile);
+	size_t depth = 0, deepest = 0;
+
+	(void)state;
+	for (const char *at = text; *at; at++) {
+		depth = *at == '\n' ? 0 : depth + (*at == ';');
+		deepest = depth > deepest ? depth : deepest;
+	}
+	assert_int_equal(deepest + 1, 256);
+	assert_int_equal(row_of(counts, "rung_0")->inclusive_instructions, 2000);
+	assert_int_equal(row_of(counts, "rung_last")->calls, 1);
+	assert_int_equal(row_of(counts, "rung_last")->exclusive_instructions, 1);
+	free(text);
+}
+
 static void cycles_go_to_functions(void **state)
 {
 	const struct cstrace_counts *counts = add(goes_deep);
@@ -368,6 +386,7 @@ int main(void)
 		profile_test(stacks_survive_the_edge_of_a_module, NULL),
 		profile_test(stacks_survive_the_edges_of_functions, NULL),
 		profile_test(endless_tail_calls_and_deep_recursion_stay_small, NULL),
+		profile_test(a_long_chain_of_tail_calls_stops_growing, NULL),
 		profile_test(cycles_go_to_functions, OPTIONS(.flags = CSTRACE_CYCLE_COUNTS)),
 		profile_test(threads_keep_their_own_stacks,
 			     OPTIONS(.flags = CSTRACE_ALL_THREADS | CSTRACE_ALLOW_ONE_CPU)),

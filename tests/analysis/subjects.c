@@ -255,3 +255,19 @@ KEPT void ping(int times)
 	if (times)
 		pong(times - 1);
 }
+
+__asm__(".pushsection .text\n"
+	".macro rung number, instruction\n"
+	".global rung_\\number\n"
+	".type rung_\\number, %function\n"
+	"rung_\\number: \\instruction\n"
+	".size rung_\\number, 4\n"
+	".endm\n"
+	".macro next_rung\n"
+	"rung \\@, \"b .+4\"\n"
+	".endm\n"
+	".rept 1999\n"
+	"next_rung\n"
+	".endr\n"
+	"rung last, ret\n"
+	".popsection");

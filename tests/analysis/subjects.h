@@ -48,6 +48,9 @@ void by_coroutine(void);
 /* Two functions that tail-call each other `times` times. */
 void ping(int times);
 
+/* The first of 2,000 functions that each tail-call the next. All have one instruction. */
+void rung_0(void);
+
 #ifdef __cplusplus
 }
 #endif
