@@ -12,6 +12,25 @@ void *allocate(size_t size)
 	return memory;
 }
 
+/* OpenCSD is reset for each chunk, so it would skip the start of one that continues another. */
+static void join(struct chunk *whole, const struct chunk *part)
+{
+	uint8_t *bytes = realloc((void *)whole->bytes, whole->size + part->size);
+
+	if (!bytes)
+		err(1, "realloc");
+	memcpy(bytes + whole->size, part->bytes, part->size);
+	whole->bytes = bytes;
+	whole->size += part->size;
+	whole->lost_after = part->lost_after;
+}
+
+static bool continues_last(const chunk_list *chunks, const struct chunk *chunk)
+{
+	return chunk->continues && !chunk->lost_before && chunks->count &&
+	       LAST(*chunks).runner.program == chunk->runner.program;
+}
+
 void copy_chunks(chunk_list *chunks, struct cstrace_trace *trace)
 {
 	struct chunk chunk;
@@ -22,8 +41,12 @@ void copy_chunks(chunk_list *chunks, struct cstrace_trace *trace)
 		while ((result = trace->source->next_chunk(trace, lane, &chunk)) > 0) {
 			if (!chunk.size)
 				continue;
-			chunk.bytes = memcpy(allocate(chunk.size), chunk.bytes, chunk.size);
-			MUST_APPEND(*chunks, chunk);
+			if (continues_last(chunks, &chunk)) {
+				join(&LAST(*chunks), &chunk);
+			} else {
+				chunk.bytes = memcpy(allocate(chunk.size), chunk.bytes, chunk.size);
+				MUST_APPEND(*chunks, chunk);
+			}
 		}
 		check(result);
 	}
