@@ -34,16 +34,18 @@ static block_id current_block(struct walker *walker)
 	return slot_block(cache_find(walker->cache, walker->location));
 }
 
-static bool step_atom(struct walker *walker, struct output *output, bool taken)
+/* Returns the atoms that are left. Only an event can give back a footing that is lost. */
+static uint64_t step_atoms(struct walker *walker, struct output *output, uint64_t atoms)
 {
 	if (!find_footing(walker, output))
-		return true;
+		return NO_ATOMS;
 
 	block_id id = current_block(walker);
 	const struct block *block = &walker->cache->blocks[id / 2];
+	bool is_used = !run_block(walker, output, block, id, atoms & 1) ||
+		       bit(walker->atom_types, block->last.type);
 
-	return !run_block(walker, output, block, id, taken) ||
-	       bit(walker->atom_types, block->last.type);
+	return atoms >> is_used;
 }
 
 static bool step_to_source(struct walker *walker, struct output *output, uint64_t source)
@@ -332,7 +334,7 @@ int walk(struct walker *walker, struct queue *queue, struct output *output,
 		struct element *element = queue->next;
 
 		if (element->atoms != NO_ATOMS) {
-			element->atoms >>= step_atom(walker, output, element->atoms & 1);
+			element->atoms = step_atoms(walker, output, element->atoms);
 		} else if (step_event(walker, output, element)) {
 			queue->next++;
 			if (pauses_after(walker, element))
