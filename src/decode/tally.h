@@ -15,9 +15,9 @@ enum {
 /* An element as it was once walked from a block. All its atoms but the last follow direct ways. */
 struct run {
 	_Alignas(32) uint64_t atoms;
-	uint64_t value;
 	block_id start;
 	block_id end;	    /* WAY_LEAVES if the last atom leaves the filter */
+	uint64_t value;	    /* beside `atoms`, GCC would load both as one vector, which is slower */
 	uint32_t last_edge; /* the counter of the last atom */
 	uint8_t kind;
 	uint8_t hits;
