@@ -4,6 +4,8 @@
 
 #include "decode/queue.h"
 
+#include <string.h>
+
 /* No packet is longer. This many zeros follow the bytes given to the parser, so a packet is read
  * first and found to be whole afterwards. */
 enum {
@@ -38,8 +40,20 @@ static inline uint32_t read_little_endian(struct cursor *cursor, unsigned size)
  * read replace the low bits of `previous`. */
 static inline uint64_t read_continued(struct cursor *cursor, unsigned most_bytes, uint64_t previous)
 {
-	uint64_t value = 0;
+	uint32_t word;
 
+	memcpy(&word, cursor->at, sizeof word);
+
+	unsigned size = __builtin_ctzll(~(uint64_t)word & 0x8080808080) / 8 + 1;
+	uint64_t value = 0, above = UINT64_MAX << 7 * size;
+
+	/* Most are this short, and no CPU could predict where the loop would end. */
+	if (size <= MIN(sizeof word, most_bytes)) {
+		word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+		word = (word & 0x00003fff) | (word & 0x3fff0000) >> 2;
+		cursor->at += size;
+		return (word & ~above) | (previous & above);
+	}
 	for (unsigned shift = 0;; shift += 7) {
 		uint8_t byte = read_byte(cursor);
 
