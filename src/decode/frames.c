@@ -11,8 +11,7 @@ enum {
 	SYNCS_IN_BARRIER = 4,
 };
 
-/* Where data bytes go: to the output if their ID is wanted, or else to a census, for which the
- * output is only scratch space. */
+/* Where data bytes go: to the output if their ID is wanted, or else to a census. */
 struct destination {
 	uint8_t *output;
 	bool is_census;
@@ -75,13 +74,15 @@ static ALWAYS_INLINE const uint8_t *unpack_whole_frames(struct deframer *deframe
 	const uint8_t *end = input + frames * FRAME_SIZE;
 
 	while (input < end) {
-		uint8_t *data_end = to->output, id = deframer->current_id;
+		const uint8_t *first = input;
+		uint8_t id = deframer->current_id;
 
-		input = unpack_steady_frames(deframer->path, id, input, end, &data_end);
-		if (to->is_census && data_end > to->output)
+		if (!to->is_census && id == deframer->wanted_id)
+			input = unpack_steady_frames(deframer->path, id, input, end, &to->output);
+		else
+			input = skip_steady_frames(id, input, end);
+		if (to->is_census && input > first)
 			to->seen |= only_id(id);
-		else if (id == deframer->wanted_id)
-			to->output = data_end;
 		if (input == end || holds_sync(input))
 			break;
 		unpack_frame(deframer, input, to);
@@ -132,7 +133,7 @@ static ALWAYS_INLINE void unpack(struct deframer *deframer, const uint8_t **posi
 
 	deframer->at_barrier = false;
 	while (input < end && !deframer->at_barrier) {
-		size_t room = output_end - to->output;
+		size_t room = to->is_census ? SIZE_MAX : (size_t)(output_end - to->output);
 		size_t frames = MIN(room, (size_t)(end - input)) / FRAME_SIZE;
 
 		if (room < FRAME_SIZE)
@@ -173,12 +174,11 @@ uint8_t *deframe(struct deframer *deframer, const uint8_t **input, const uint8_t
 
 id_set frames_census(const uint8_t *bytes, size_t size)
 {
-	uint8_t scratch[4096];
-	struct destination to = {.output = scratch, .is_census = true};
+	struct destination to = {.is_census = true};
 	struct deframer deframer;
 
 	deframer_start(&deframer, 0);
 	for (const uint8_t *input = bytes; (size_t)(input - bytes) < size;)
-		unpack(&deframer, &input, bytes + size, &to, scratch + sizeof scratch);
+		unpack(&deframer, &input, bytes + size, &to, NULL);
 	return to.seen;
 }

@@ -24,29 +24,48 @@ static ALWAYS_INLINE frame_lanes without_low_byte_of(frame_lanes lanes, uint16_t
 	return (lanes & stays) | ((frame_lanes)moved & ~stays);
 }
 
-/* False unless the frame holds only data, and at most one repeat of the ID. */
-static ALWAYS_INLINE bool unpack_one(uint8_t id, const uint8_t *frame, uint8_t **output)
+enum {
+	ONLY_DATA = -1,
+	NOT_STEADY = -2 /* it changes the ID, or repeats it more than once */
+};
+
+/* The lane in which the frame repeats the ID, or one of the two answers above. */
+static ALWAYS_INLINE int find_repeat(uint8_t id, const uint8_t *frame)
 {
 	const uint64_t low_bits = 0x0001000100010001;
 	uint64_t halves[2];
-	frame_lanes lanes;
-	size_t size = FLAGS_BYTE;
 
 	memcpy(halves, frame, sizeof halves);
+	if (LIKELY(!((halves[0] | halves[1]) & low_bits)))
+		return ONLY_DATA;
+
+	/* Bit 16n stands for lane n, and the bit above it for lane n + 4. */
+	uint64_t id_marks = (halves[0] & low_bits) | (halves[1] & low_bits) << 1;
+	size_t mark = __builtin_ctzll(id_marks), lane = mark / 16 + mark % 2 * 4;
+
+	return id_marks & (id_marks - 1) || frame[2 * lane] >> 1 != id ? NOT_STEADY : (int)lane;
+}
+
+const uint8_t *skip_steady_frames(uint8_t id, const uint8_t *frames, const uint8_t *end)
+{
+	for (; frames < end && find_repeat(id, frames) != NOT_STEADY; frames += FRAME_SIZE)
+		__builtin_prefetch(frames + READ_AHEAD);
+	return frames;
+}
+
+static ALWAYS_INLINE bool unpack_one(uint8_t id, const uint8_t *frame, uint8_t **output)
+{
+	int repeat = find_repeat(id, frame);
+	frame_lanes lanes;
+
+	if (repeat == NOT_STEADY)
+		return false;
 	memcpy(&lanes, frame, sizeof lanes);
 	lanes |= flag_lifts * frame[FLAGS_BYTE] >> 15;
-	if (UNLIKELY((halves[0] | halves[1]) & low_bits)) {
-		/* Bit 16n stands for lane n, and the bit above it for lane n + 4. */
-		uint64_t id_marks = (halves[0] & low_bits) | (halves[1] & low_bits) << 1;
-		size_t mark = __builtin_ctzll(id_marks), lane = mark / 16 + mark % 2 * 4;
-
-		if (id_marks & (id_marks - 1) || frame[2 * lane] >> 1 != id)
-			return false;
-		lanes = without_low_byte_of(lanes, lane);
-		size--;
-	}
+	if (repeat != ONLY_DATA)
+		lanes = without_low_byte_of(lanes, repeat);
 	memcpy(*output, &lanes, sizeof lanes);
-	*output += size;
+	*output += FLAGS_BYTE - (repeat != ONLY_DATA);
 	return true;
 }
 

@@ -13,4 +13,7 @@ enum frame_path best_frame_path(void);
 const uint8_t *unpack_steady_frames(enum frame_path path, uint8_t id, const uint8_t *frames,
 				    const uint8_t *end, uint8_t **output);
 
+/* The same for frames whose data is not wanted. Each of them has some. */
+const uint8_t *skip_steady_frames(uint8_t id, const uint8_t *frames, const uint8_t *end);
+
 #endif
