@@ -32,8 +32,7 @@ static bool read_address(const struct parser *parser, struct cursor *cursor, uns
 
 	if (!format->packet_size)
 		return false;
-	*address = expand_address(format, format->t32, cursor->at, parser->history.addresses,
-				  parser->history.newest_address);
+	*address = expand_address(format, format->t32, cursor->at, parser->history.addresses);
 	cursor->at += format->packet_size - 1;
 	return true;
 }
@@ -51,7 +50,7 @@ static void use_address(struct parser *parser, uint64_t address)
 	/* It says where the core is now, which is no correction of a committed branch's target. */
 	bool is_only_for_sync = follows_trace_info(parser) && !queue_uncommitted(&parser->queue);
 
-	remember_address(history->addresses, &history->newest_address, address);
+	remember_address(history->addresses, address);
 	history->awaiting_address.kind = ELEMENT_ATOMS;
 	history->sync_position = -1;
 	if (!history->started)
@@ -337,8 +336,9 @@ static bool parse_commit(struct parser *parser, struct cursor *cursor, uint8_t h
 /* These packets give some atoms, then cancel some elements, then may flip the newest atom. */
 static bool parse_cancel(struct parser *parser, struct cursor *cursor, uint8_t header)
 {
-	static const struct atom_format leading_atoms[] = {{0, 0}, {1, 1}, {3, 2}, {0, 1}};
-	struct atom_format leading = leading_atoms[0];
+	static const atom_format leading_atoms[] = {ATOMS(0, 0), ATOMS(1, 1), ATOMS(3, 2),
+						    ATOMS(0, 1)};
+	atom_format leading = leading_atoms[0];
 	bool mispredicts = true;
 	uint64_t count;
 
@@ -356,7 +356,7 @@ static bool parse_cancel(struct parser *parser, struct cursor *cursor, uint8_t h
 		return false;
 	if (!parser->history.started)
 		return true;
-	queue_atoms(&parser->queue, leading.atoms, leading.count);
+	queue_atoms(&parser->queue, atoms_in(leading), atom_count_of(leading));
 	if (!queue_cancel(&parser->queue, count))
 		return false;
 	if (mispredicts)
@@ -417,7 +417,8 @@ static bool parse_atoms(struct parser *parser, struct cursor *cursor, uint8_t he
 	(void)cursor;
 	if (is_awaiting_address(parser))
 		return false;
-	queue_atoms(&parser->queue, atom_formats[header].atoms, atom_formats[header].count);
+	queue_atoms(&parser->queue, atoms_in(atom_formats[header]),
+		    atom_count_of(atom_formats[header]));
 	return true;
 }
 

@@ -25,8 +25,9 @@ static ALWAYS_INLINE size_t size_with_same_context(const struct packet_history *
 /* The end of the queue, in a form that the compiler can keep in registers. */
 struct tail {
 	struct element *element;
-	uint64_t atoms, count; /* loose */
-	size_t newest_address;
+	uint64_t atoms; /* loose */
+	unsigned count; /* of those */
+	uint64_t addresses[ADDRESS_HISTORY];
 	uint64_t queued; /* yet to be added to the queue's */
 };
 
@@ -38,28 +39,27 @@ static ALWAYS_INLINE void push(struct tail *tail, enum element_kind kind, uint64
 	tail->atoms = tail->count = 0;
 }
 
-static ALWAYS_INLINE void push_address(struct tail *tail, struct packet_history *history,
-				       const struct address_format *format, const uint8_t *payload)
+static ALWAYS_INLINE void push_address(struct tail *tail, const struct address_format *format,
+				       const uint8_t *payload)
 {
-	uint64_t address =
-		expand_address(format, false, payload, history->addresses, tail->newest_address);
+	uint64_t address = expand_address(format, false, payload, tail->addresses);
 
-	remember_address(history->addresses, &tail->newest_address, address);
+	remember_address(tail->addresses, address);
 	push(tail, ELEMENT_ADDRESS, address);
 }
 
-/* One test ends this at another kind of packet, or when the element is full. */
-static ALWAYS_INLINE const uint8_t *gather_atoms(struct tail *tail, const uint8_t *at)
+/* Returns the header that follows them. */
+static ALWAYS_INLINE size_t gather_atoms(struct tail *tail, const uint8_t **at)
 {
-	for (size_t header; (header = *at) >= FIRST_ATOM_HEADER; at++) {
-		const struct atom_format *format = &atom_formats[header];
+	size_t header;
 
-		if (UNLIKELY(tail->count + format->count > MOST_ATOMS))
+	for (; (header = **at) >= FIRST_ATOM_HEADER; ++*at) {
+		if (UNLIKELY(tail->count + atom_count_of(atom_formats[header]) > MOST_ATOMS))
 			push(tail, ELEMENT_ATOMS, 0);
-		tail->atoms |= (uint64_t)format->atoms << tail->count;
-		tail->count += format->count;
+		tail->atoms |= (uint64_t)atoms_in(atom_formats[header]) << tail->count;
+		tail->count += atom_count_of(atom_formats[header]);
 	}
-	return at;
+	return header;
 }
 
 static ALWAYS_INLINE bool fits(size_t size, const uint8_t *at, const uint8_t *end)
@@ -68,10 +68,10 @@ static ALWAYS_INLINE bool fits(size_t size, const uint8_t *at, const uint8_t *en
 }
 
 /* These two parse any other packet that they know, and return its size or else 0. */
-static ALWAYS_INLINE size_t parse_commit(struct queue *queue, struct tail *tail, const uint8_t *at,
-					 const uint8_t *end)
+static ALWAYS_INLINE size_t parse_commit(struct queue *queue, struct tail *tail, size_t header,
+					 const uint8_t *at, const uint8_t *end)
 {
-	if (*at != COMMIT || at[1] >= 0x80 || !fits(2, at, end))
+	if (header != COMMIT || at[1] >= 0x80 || !fits(2, at, end))
 		return 0;
 	queue->queued += tail->queued;
 	queue->loose_count = tail->count;
@@ -80,32 +80,32 @@ static ALWAYS_INLINE size_t parse_commit(struct queue *queue, struct tail *tail,
 }
 
 static ALWAYS_INLINE size_t parse_aside(struct packet_history *history, struct tail *tail,
-					const uint8_t *at, const uint8_t *end)
+					size_t header, const uint8_t *at, const uint8_t *end)
 {
 	size_t size;
 
-	if (*at == TRACE_ON) {
+	if (header == TRACE_ON) {
 		push(tail, ELEMENT_TRACE_ON, 0);
 		return 1;
 	}
-	if (*at == ADDRESS_32_WITH_CONTEXT || *at == ADDRESS_64_WITH_CONTEXT) {
+	if (header == ADDRESS_32_WITH_CONTEXT || header == ADDRESS_64_WITH_CONTEXT) {
 		const struct address_format *format =
-			address_format(form_with_context(*at), at + 1);
+			address_format(form_with_context(header), at + 1);
 
 		size = size_with_same_context(history, at, format->packet_size);
 		if (!fits(size, at, end))
 			return 0;
-		push_address(tail, history, format, at + 1);
+		push_address(tail, format, at + 1);
 		return size;
 	}
-	if (is_short_cycle_count(*at)) {
-		size = short_cycle_count_size(*at);
+	if (is_short_cycle_count(header)) {
+		size = short_cycle_count_size(header);
 		if (!fits(size, at, end))
 			return 0;
 		push(tail, ELEMENT_CYCLES, short_cycle_count(at) + history->cycle_threshold);
 		return size;
 	}
-	size = *at == CONTEXT ? size_with_same_context(history, at, 1) : 0;
+	size = header == CONTEXT ? size_with_same_context(history, at, 1) : 0;
 	return fits(size, at, end) ? size : 0;
 }
 
@@ -115,22 +115,27 @@ static ALWAYS_INLINE const uint8_t *parse_as(bool is_settled, struct parser *par
 {
 	struct packet_history *history = &parser->history;
 	struct queue *queue = &parser->queue;
-	struct tail tail = {queue->end, queue->loose_atoms, queue->loose_count,
-			    history->newest_address, 0};
+	struct tail tail = {
+		.element = queue->end,
+		.atoms = queue->loose_atoms,
+		.count = queue->loose_count,
+		.addresses = {history->addresses[0], history->addresses[1], history->addresses[2]},
+	};
 
 	for (size_t size;; at += size) {
-		at = gather_atoms(&tail, at);
-		size = common_address_sizes[*at][(size_t)at[1] >> 7];
+		size_t header = gather_atoms(&tail, &at);
+
+		size = common_address_sizes[header][(size_t)at[1] >> 7];
 		if (LIKELY(fits(size, at, end) && (is_settled || tail.count))) {
-			push_address(&tail, history,
-				     address_format((size_t)*at - FIRST_ADDRESS_HEADER, at + 1),
+			push_address(&tail, address_format(header - FIRST_ADDRESS_HEADER, at + 1),
 				     at + 1);
-		} else if (!(size = is_settled ? parse_aside(history, &tail, at, end)
-					       : parse_commit(queue, &tail, at, end))) {
+		} else if (!(size = is_settled ? parse_aside(history, &tail, header, at, end)
+					       : parse_commit(queue, &tail, header, at, end))) {
 			break;
 		}
 	}
-	history->newest_address = tail.newest_address;
+	for (int i = 0; i < ADDRESS_HISTORY; i++)
+		history->addresses[i] = tail.addresses[i];
 	queue->end = tail.element;
 	queue->queued += tail.queued;
 	queue->loose_atoms = tail.atoms;

@@ -2,7 +2,7 @@
 #ifndef DECODE_ETM4_FORMATS_H
 #define DECODE_ETM4_FORMATS_H
 
-#include "base/util.h"
+#include "decode/parser.h"
 
 #include <string.h>
 
@@ -14,12 +14,22 @@ enum {
 	ADDRESS_HEADERS = 16
 };
 
-struct atom_format {
-	uint32_t atoms; /* oldest first from bit 0 */
-	uint32_t count; /* more than any element holds, for a header that is no atom packet */
-};
+/* A packet's atoms, oldest first, above a byte that counts them. One load then gives both. */
+typedef uint32_t atom_format;
 
-extern const struct atom_format atom_formats[256];
+#define ATOMS(atoms, count) ((atom_format)(atoms) << 8 | (count))
+
+static inline uint32_t atoms_in(atom_format format)
+{
+	return format >> 8;
+}
+
+static inline uint8_t atom_count_of(atom_format format)
+{
+	return format;
+}
+
+extern const atom_format atom_formats[256];
 
 /* Cycle count formats 3 and 2, which take one byte and two. No CPU can predict which comes, so
  * these do not branch on that. */
@@ -42,12 +52,11 @@ static inline uint32_t short_cycle_count(const uint8_t *packet)
 
 /* An address is made of bits from the payload and bits from one of the last three addresses. */
 struct address_format {
-	uint64_t kept;	     /* of the earlier address */
-	uint64_t given;	     /* of the payload */
-	uint8_t age;	     /* of the earlier address */
-	uint8_t packet_size; /* 0 for a reserved header */
+	uint64_t kept[ADDRESS_HISTORY]; /* of each earlier address */
+	uint64_t given;			/* of the payload */
+	uint8_t packet_size;		/* 0 for a reserved header */
 	bool t32;
-} __attribute__((aligned(32)));
+} __attribute__((aligned(64)));
 
 /* By the low bits of a target address header, then by the top bit of the byte after it. */
 extern const struct address_format address_formats[ADDRESS_HEADERS][2];
@@ -69,8 +78,8 @@ static inline size_t form_with_context(uint8_t header)
 
 /* Reads eight bytes, whatever the packet's size. T32 addresses get their low bit set. */
 static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format, bool t32,
-					     const uint8_t *payload, const uint64_t addresses[4],
-					     size_t newest)
+					     const uint8_t *payload,
+					     const uint64_t addresses[ADDRESS_HISTORY])
 {
 	uint64_t word;
 
@@ -79,12 +88,15 @@ static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format
 	/* Adding a byte to itself moves it up: the first by 2 bits and the second by 1, or in T32
 	 * the first by 1. */
 	word += t32 ? (word & 0xff) + 1 : (word & 0xffff) + 2 * (word & 0xff);
-	return (addresses[(newest - format->age) % 4] & format->kept) | word;
+	return word | (addresses[0] & format->kept[0]) | (addresses[1] & format->kept[1]) |
+	       (addresses[2] & format->kept[2]);
 }
 
-static ALWAYS_INLINE void remember_address(uint64_t addresses[4], size_t *newest, uint64_t address)
+static ALWAYS_INLINE void remember_address(uint64_t addresses[ADDRESS_HISTORY], uint64_t address)
 {
-	addresses[++*newest % 4] = address;
+	addresses[2] = addresses[1];
+	addresses[1] = addresses[0];
+	addresses[0] = address;
 }
 
 #pragma GCC visibility pop
