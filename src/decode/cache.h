@@ -85,15 +85,38 @@ static inline int cache_prepare(struct cache *cache)
 	return cache->count + 4 <= cache->capacity ? 0 : cache_grow(cache);
 }
 
+static ALWAYS_INLINE size_t home_slot(uint64_t location, unsigned slot_shift)
+{
+	return location * GOLDEN_RATIO >> slot_shift;
+}
+
 /* The slot that holds `location`, or else the free one where it belongs. */
 static ALWAYS_INLINE struct cache_slot *cache_probe(struct cache_slot *slots, unsigned slot_shift,
 						    uint64_t location)
 {
-	size_t index = location * GOLDEN_RATIO >> slot_shift;
+	size_t index = home_slot(location, slot_shift);
 
 	while (UNLIKELY(slots[index].location != location) && slots[index].tagged_id)
 		index = (index + 1) & (UINT64_MAX >> slot_shift);
 	return &slots[index];
+}
+
+/* The same, but a block that is found moves to where the search starts. Few blocks are targets of
+ * indirect branches, so those soon take one probe. */
+static ALWAYS_INLINE struct cache_slot *
+cache_probe_and_promote(struct cache_slot *slots, unsigned slot_shift, uint64_t location)
+{
+	struct cache_slot *home = &slots[home_slot(location, slot_shift)];
+
+	if (UNLIKELY(home->location != location)) {
+		struct cache_slot *slot = cache_probe(slots, slot_shift, location), found = *slot;
+
+		if (!found.tagged_id)
+			return slot;
+		*slot = *home;
+		*home = found;
+	}
+	return home;
 }
 
 void cache_add(struct cache *cache, struct cache_slot *free_slot, uint64_t location);

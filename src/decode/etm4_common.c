@@ -27,7 +27,7 @@ struct tail {
 	struct element *element;
 	uint64_t atoms; /* loose */
 	unsigned count; /* of those */
-	uint64_t addresses[ADDRESS_HISTORY];
+	uint64_t addresses[KEPT_ADDRESSES];
 	uint64_t queued; /* yet to be added to the queue's */
 };
 
@@ -134,7 +134,7 @@ static ALWAYS_INLINE const uint8_t *parse_as(bool is_settled, struct parser *par
 			break;
 		}
 	}
-	for (int i = 0; i < ADDRESS_HISTORY; i++)
+	for (int i = 0; i < KEPT_ADDRESSES; i++)
 		history->addresses[i] = tail.addresses[i];
 	queue->end = tail.element;
 	queue->queued += tail.queued;

@@ -52,9 +52,9 @@ static inline uint32_t short_cycle_count(const uint8_t *packet)
 
 /* An address is made of bits from the payload and bits from one of the last three addresses. */
 struct address_format {
-	uint64_t kept[ADDRESS_HISTORY]; /* of each earlier address */
-	uint64_t given;			/* of the payload */
-	uint8_t packet_size;		/* 0 for a reserved header */
+	uint64_t kept[KEPT_ADDRESSES]; /* of each earlier address */
+	uint64_t given;		       /* of the payload */
+	uint8_t packet_size;	       /* 0 for a reserved header */
 	bool t32;
 } __attribute__((aligned(64)));
 
@@ -79,7 +79,7 @@ static inline size_t form_with_context(uint8_t header)
 /* Reads eight bytes, whatever the packet's size. T32 addresses get their low bit set. */
 static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format, bool t32,
 					     const uint8_t *payload,
-					     const uint64_t addresses[ADDRESS_HISTORY])
+					     const uint64_t addresses[KEPT_ADDRESSES])
 {
 	uint64_t word;
 
@@ -92,7 +92,7 @@ static ALWAYS_INLINE uint64_t expand_address(const struct address_format *format
 	       (addresses[2] & format->kept[2]);
 }
 
-static ALWAYS_INLINE void remember_address(uint64_t addresses[ADDRESS_HISTORY], uint64_t address)
+static ALWAYS_INLINE void remember_address(uint64_t addresses[KEPT_ADDRESSES], uint64_t address)
 {
 	addresses[2] = addresses[1];
 	addresses[1] = addresses[0];

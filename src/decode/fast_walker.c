@@ -10,17 +10,18 @@ static ALWAYS_INLINE struct element *dash(struct stride *stride, struct element 
 {
 	for (; element < end && stride->out < limit && element->kind == ELEMENT_ADDRESS;
 	     element++) {
-		const struct cache_slot *target = find_target(stride, element->value, true);
+		const struct cache_slot *target =
+			cache_probe_and_promote(stride->slots, stride->slot_shift, element->value);
 		struct cstrace_branch *out = stride->out;
 		size_t block = stride->block;
 		uint64_t atoms = element->atoms;
 
-		if (UNLIKELY(!target))
+		if (UNLIKELY(!slot_is_inside(target) || !is_a64(element->value)))
 			break;
-		for (; atoms > ONE_TAKEN_ATOM; atoms >>= 1) {
+		for (; atoms > ONE_TAKEN_ATOM; atoms >>= 1, out++) {
 			size_t way = block + (atoms & 1);
 
-			*out++ = *way_record(stride->records, way);
+			*out = *way_record(stride->records, way);
 			block = stride->ways[way];
 		}
 		if (UNLIKELY(atoms != ONE_TAKEN_ATOM || stride->ways[block + 1] != WAY_INDIRECT))
@@ -35,11 +36,10 @@ static ALWAYS_INLINE struct element *dash(struct stride *stride, struct element 
 }
 
 /* Counts a run that is the element's. Returns the last element used, or NULL if it cannot. */
-static ALWAYS_INLINE struct element *repeat_run(struct stride *stride, size_t index,
-						struct element *element, const struct element *end)
+static ALWAYS_INLINE struct element *repeat_run(struct stride *stride, struct run *run,
+						size_t index, struct element *element,
+						const struct element *end)
 {
-	struct run *run = &stride->tally->runs[index];
-
 	if (LIKELY(run->end != WAY_LEAVES))
 		stride->block = run->end;
 	else if (!(element = come_back(stride, element, end)))
@@ -55,16 +55,19 @@ static ALWAYS_INLINE struct element *take_run(struct stride *stride, struct walk
 					      struct output *output, struct element *element,
 					      const struct element *end)
 {
-	struct run run = {.atoms = element->atoms,
-			  .value = element->value,
-			  .start = stride->block,
-			  .kind = element->kind};
-	uint16_t *entry = tally_entry(stride->tally, stride->origin, &run);
+	uint16_t *entry = tally_entry(stride->tally, stride->origin, element);
+	size_t index = *entry;
+	struct run *known = &stride->tally->runs[index];
 	struct element *last;
 
-	if (LIKELY(is_same_run(&stride->tally->runs[*entry], &run))) {
-		last = repeat_run(stride, *entry, element, end);
+	if (LIKELY(is_run_of(known, stride->block, element))) {
+		last = repeat_run(stride, known, index, element, end);
 	} else {
+		struct run run = {.atoms = element->atoms,
+				  .value = element->value,
+				  .start = stride->block,
+				  .kind = element->kind};
+
 		last = take_element(stride, walker, output, element, end);
 		run.end = last == element ? stride->block : WAY_LEAVES;
 		run.last_edge = stride->last_edge;

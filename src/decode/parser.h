@@ -89,12 +89,12 @@ extern const struct protocol etm4_protocol, etm3_protocol, ptm_protocol;
 const uint8_t *etm4_parse_common(struct parser *parser, const uint8_t *at, const uint8_t *end);
 
 enum {
-	ADDRESS_HISTORY = 3
+	KEPT_ADDRESSES = 3
 };
 
 /* What a packet is compressed against, and what it left for the next to complete. */
 struct packet_history {
-	uint64_t addresses[ADDRESS_HISTORY]; /* newest first; only ETMv4 keeps several */
+	uint64_t addresses[KEPT_ADDRESSES]; /* newest first; only ETMv4 keeps several */
 	uint64_t timestamp;
 	struct element context;
 	uint8_t context_bytes[9], context_size; /* its payload, to tell a repeat at a glance */

@@ -1,7 +1,5 @@
 #include "decode/tally.h"
 
-#include "decode/element.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +37,8 @@ void tally_settle(const struct cache *cache)
 /* Every hash then leads to a run that matches nothing, and no other is read before it is added. */
 void tally_clear(struct tally *tally)
 {
-	memset(tally, 0, offsetof(struct tally, owed));
+	memset(tally->by_hash, 0, sizeof tally->by_hash);
 	tally->runs[0] = (struct run){0};
+	tally->counters = NULL;
+	tally->owed_count = tally->added_count = 0;
 }

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "decode/cache.h"
+#include "decode/element.h"
 
 enum {
 	TALLY_RUNS = UINT16_MAX + 1,
@@ -24,14 +25,15 @@ struct run {
 };
 
 struct tally {
-	uint8_t *counters; /* the map that is owed the hits */
-	size_t owed_count;
-	size_t added_count;
+	/* A ring, in the order of first use, so that a path that repeats reads memory in order. It
+	 * comes first because arm64 pays for large offsets. */
+	struct run runs[TALLY_RUNS];
+
 	uint16_t by_hash[1 << TALLY_HASH_BITS];
 	uint16_t owed[TALLY_RUNS + 1]; /* the runs that have hits */
-
-	/* A ring, in the order of first use, so that a path that repeats reads memory in order. */
-	struct run runs[TALLY_RUNS];
+	uint8_t *counters;	       /* the map that is owed the hits */
+	size_t owed_count;
+	size_t added_count;
 };
 
 /* NULL if memory ran out. */
@@ -43,19 +45,21 @@ void tally_settle(const struct cache *cache);
 /* Forgets the runs of a tally that owes nothing. */
 void tally_clear(struct tally *tally);
 
-/* Where the run's index belongs. `origin` stands for its start, but may be known sooner. */
+/* Where the index of an element's run belongs. `origin` stands for its start, but may be known
+ * sooner. */
 static ALWAYS_INLINE uint16_t *tally_entry(struct tally *tally, uint64_t origin,
-					   const struct run *run)
+					   const struct element *element)
 {
-	uint64_t key = (origin << 30) + (run->value << 12) + run->atoms;
+	uint64_t key = (origin << 30) + (element->value << 12) + element->atoms;
 
 	return &tally->by_hash[key * GOLDEN_RATIO >> (64 - TALLY_HASH_BITS)];
 }
 
-static ALWAYS_INLINE bool is_same_run(const struct run *one, const struct run *other)
+static ALWAYS_INLINE bool is_run_of(const struct run *run, block_id start,
+				    const struct element *element)
 {
-	return one->atoms == other->atoms && one->value == other->value &&
-	       one->start == other->start && one->kind == other->kind;
+	return run->atoms == element->atoms && run->value == element->value &&
+	       run->start == start && run->kind == element->kind;
 }
 
 /* The run takes the place of the oldest, unless that has hits. */
