@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-	FIRST_CAPACITY = 256,
+	FIRST_CAPACITY = 512,
+	SECOND_CAPACITY = 8192, /* malloc() would copy the arrays at each step in between */
 	SLOTS_PER_BLOCK = 2
 };
 
@@ -91,7 +92,8 @@ int cache_grow(struct cache *cache)
 		return 0;
 	}
 
-	size_t capacity = MAX(FIRST_CAPACITY, 2 * cache->capacity);
+	size_t capacity =
+		cache->capacity ? MAX(SECOND_CAPACITY, 2 * cache->capacity) : FIRST_CAPACITY;
 	size_t blocks = cache->capacity, ways = 2 * blocks, records = ways, edges = ways;
 
 	if (RESERVE(cache->blocks, blocks, capacity) || RESERVE(cache->ways, ways, 2 * capacity) ||

@@ -145,7 +145,8 @@ static void link_way(struct cache *cache, block_id way, const struct pending_bra
 {
 	cache->ways[way] = next;
 	cache->records[way] = branch->record;
-	cache->edges[way] = edge;
+	if (cache->counters)
+		cache->edges[way] = edge;
 }
 
 static void take_branch(struct walker *walker, struct output *output, const struct block *block,
