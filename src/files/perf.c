@@ -150,6 +150,10 @@ static const char *explain(const struct file *file, const struct cstrace_branch 
 	if (gap->detail == CSTRACE_GAP_BUFFER_FULL)
 		return "the trace buffer filled before perf emptied it; record with a larger one "
 		       "(-m ,64M), or with a --filter";
+	if (gap->detail == CSTRACE_GAP_SINK_BUSY)
+		return "the sink was busy; stop any other session that holds it, and if CPUs share "
+		       "it, "
+		       "record on one of them or through cstrace_sink";
 	return NULL;
 }
 

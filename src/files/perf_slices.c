@@ -3,6 +3,8 @@
 #include "decode/frames.h"
 #include "files/perf_recording.h"
 
+#include <string.h>
+
 enum {
 	TRBE_PADDING = 0x70,
 	MOST_RINGS = UINT16_MAX,
@@ -243,6 +245,41 @@ static int add_untraced(struct perf_recording *recording)
 	return error;
 }
 
+/* CPUs can rightly give the same bytes if those are only padding, or if their IDs are the same. */
+static bool repeats_other_cpu(const struct perf_recording *recording, const struct slice *slice,
+			      const struct slice *last)
+{
+	if (slice->ring == last->ring || slice->size != last->size || slice->flags & AUX_FLAG_RAW ||
+	    memcmp(slice->bytes, last->bytes, slice->size) != 0)
+		return false;
+
+	const struct traced_cpu *cpu = cpu_numbered(recording, slice->ring);
+	const struct traced_cpu *other = cpu_numbered(recording, last->ring);
+
+	return cpu && other && cpu->sink == other->sink &&
+	       cpu->unit.trace_id != other->unit.trace_id &&
+	       sources_in(frames_census(slice->bytes, slice->size));
+}
+
+/* A CPU that starts while another is emptying their sink joins it without restarting it (see
+ * tmc_enable_etr_sink_perf() in Linux). Its trace is lost, and the old bytes are copied again. */
+static void drop_stale_copies(struct perf_recording *recording)
+{
+	const struct slice *last = NULL;
+
+	for (size_t i = 0; i < recording->slices.count; i++) {
+		struct slice *slice = &recording->slices.items[i];
+
+		if (last && repeats_other_cpu(recording, slice, last)) {
+			recording->bytes_in_slices -= slice->size;
+			slice->size = 0;
+			slice->lost_before = CSTRACE_GAP_SINK_BUSY;
+		} else if (slice->size) {
+			last = slice;
+		}
+	}
+}
+
 int cut_slices(struct perf_recording *recording)
 {
 	int error = add_untraced(recording);
@@ -266,5 +303,7 @@ int cut_slices(struct perf_recording *recording)
 	error = cut_rings(recording, records, count);
 	free(records);
 	SORT(recording->slices, compare_by_moment);
+	if (recording->per_cpu && !recording->unformatted)
+		drop_stale_copies(recording);
 	return error;
 }

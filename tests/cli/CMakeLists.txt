@@ -2,7 +2,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 	add_executable(perf_workload workload.c)
 	target_compile_options(perf_workload PRIVATE -O1)
 	target_link_libraries(perf_workload PRIVATE Threads::Threads)
-	add_test(NAME cli_stock_perf COMMAND ${board} bash
+	# A shared sink now and then loses a thread's run when another stops at the same time.
+	add_test(NAME cli_stock_perf COMMAND ${board} --sinks per-cpu bash
 		${CMAKE_CURRENT_SOURCE_DIR}/stock_perf_test $<TARGET_FILE:cstrace_command>
 		$<TARGET_FILE:perf_workload>)
 	set_tests_properties(cli_stock_perf PROPERTIES TIMEOUT 600)

@@ -120,6 +120,18 @@ static void shares_a_sink(struct perf_writer *writer)
 	perf_slice(writer, 0);
 }
 
+/* The second CPU started too late to keep the sink going, and too early to restart it. */
+static void copies_a_stopped_sink_again(struct perf_writer *writer)
+{
+	perf_fork(writer, 1, 2);
+	for (int cpu = 0; cpu < WRITER_CPUS; cpu++) {
+		perf_start(writer, 1, 1 + cpu, cpu);
+		perf_run_as(writer, preferred_id(0), (struct run){.base = FIRST_BASE, .turns = 3});
+		perf_slice(writer, 0);
+	}
+	slice_of(writer, FIRST_BASE, 4);
+}
+
 /* Nothing is committed, so the first slice's context is known only once the second has come. */
 static void stops_while_speculating(struct perf_writer *writer)
 {
@@ -129,12 +141,13 @@ static void stops_while_speculating(struct perf_writer *writer)
 	slice_of(writer, FIRST_BASE, 4);
 }
 
+/* The same bytes from two sinks are no stale copy. */
 static void has_one_id_on_two_sinks(struct perf_writer *writer)
 {
 	for (int cpu = 0; cpu < WRITER_CPUS; cpu++) {
 		perf_start(writer, 1, 1 + cpu, cpu);
 		perf_trace_id(writer, 1, 100 + cpu);
-		perf_run_as(writer, 1, (struct run){.base = FIRST_BASE, .turns = 3 + cpu});
+		perf_run_as(writer, 1, (struct run){.base = FIRST_BASE, .turns = 3});
 		perf_slice(writer, 0);
 	}
 }
@@ -295,11 +308,12 @@ const struct known_recording known_recordings[] = {
 	{"no_way_to_tell", switches_within_a_slice, "!no-code", {PER_CPU, TIMED}},
 	{"shared_sink", shares_a_sink, TOOK_TURNS, {PER_CPU, TIMED, .features.context_ids = true}},
 	{"shared_sink_without_context_ids", shares_a_sink, TOOK_TURNS, {PER_CPU, TIMED}},
+	{"stale_copy", copies_a_stopped_sink_again, "1:a*3 !sink-busy 2:a*4", {PER_CPU}},
 	{"speculating",
 	 stops_while_speculating,
 	 "!cut-short !cut-short",
 	 {PER_CPU, .features.context_ids = true, .features.speculation = 32}},
-	{"per_sink_ids", has_one_id_on_two_sinks, "1:a*3 2:a*4", {PER_CPU, TIMED}},
+	{"per_sink_ids", has_one_id_on_two_sinks, "1:a*3 2:a*3", {PER_CPU, TIMED}},
 	{"out_of_order", is_out_of_order, "1:a*3 1:b*4", {PER_CPU}},
 	{"trbe",
 	 comes_from_trbe,
