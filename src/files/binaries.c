@@ -6,7 +6,6 @@
 #include "image/process.h"
 
 #include <search.h>
-#include <sys/auxv.h>
 
 enum {
 	MOST_BINARIES = 50000,
@@ -151,18 +150,15 @@ static void try_caches(struct search *search, const struct cstrace_load_options 
 /* perf gives the vDSO no build ID in pipe mode, nor with --buildid-mmap. */
 static void try_own_vdso(struct search *search, const struct binaries *binaries)
 {
-	struct space *space;
+	struct image *own;
 
 	if (search->image ||
 	    (!search->id.size && !(binaries->same_host && binaries->same_kernel)) ||
-	    process_snapshot(&space, NULL))
+	    process_vdso(&own))
 		return;
-
-	const struct mapping *own = space_find(space, getauxval(AT_SYSINFO_EHDR));
-
-	if (own && !check_image(search, own->image, search->name))
-		search->image = image_hold(own->image);
-	space_release(space);
+	if (!check_image(search, own, search->name))
+		search->image = image_hold(own);
+	image_release(own);
 }
 
 static bool is_anonymous(const char *name)

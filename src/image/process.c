@@ -176,10 +176,12 @@ static int rebuild_from_memory(const struct dl_phdr_info *object, const char *na
 }
 
 /* The kernel maps the whole file, which ends with its section headers. */
-static int copy_vdso(struct image **image)
+int process_vdso(struct image **image)
 {
 	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
 
+	if (!header)
+		return fail(ENOENT, "this process has no vDSO");
 	return image_copy(image, header, header->e_shoff + header->e_shnum * header->e_shentsize,
 			  "[vdso]");
 }
@@ -232,7 +234,7 @@ static int load_image(const struct snapshot *snapshot, const struct dl_phdr_info
 		      struct image **image)
 {
 	if (holds(object, getauxval(AT_SYSINFO_EHDR)))
-		return copy_vdso(image);
+		return process_vdso(image);
 
 	char buffer[PATH_MAX];
 	const char *name = find_path(object, buffer);

@@ -14,6 +14,9 @@ uint64_t process_generation(void);
  * caller may map more into it. Images are shared with `previous`, which may be NULL. */
 int process_snapshot(struct space **space, const struct space *previous);
 
+/* Copies the vDSO alone. */
+int process_vdso(struct image **image);
+
 #pragma GCC visibility pop
 
 #endif
