@@ -22,7 +22,8 @@ enum {
 	LONGEST_BLOCK = 4096
 };
 
-/* Reads at most `most_instructions`, and none that start at or after `end_address`. */
+/* Reads up to one of `atom_types`, but at most `most_instructions`, and none that start at or after
+ * `end_address`. */
 struct block classify_block(const struct program *program, instruction_types atom_types,
 			    uint64_t location, unsigned most_instructions, uint64_t end_address);
 

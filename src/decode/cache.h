@@ -59,7 +59,7 @@ struct cache {
 	/* By way: the next block or a WAY_ value, and the rest only if that is not WAY_UNLINKED. */
 	block_id *ways;
 	struct cstrace_branch *records;
-	uint32_t *edges; /* a direct way's coverage counter, or an indirect one's branch name */
+	uint32_t *edges; /* if numbered: a direct way's counter, or an indirect one's branch name */
 
 	struct cache_slot *slots; /* a hash table by location */
 	unsigned slot_shift;

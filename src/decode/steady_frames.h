@@ -8,8 +8,8 @@
 /* The fastest that this CPU has. */
 enum frame_path best_frame_path(void);
 
-/* Appends the data of steady frames at `*output`, which has FRAME_SIZE bytes of room for
- * each. Returns the first frame that it leaves. */
+/* Appends the data of steady frames at `*output`, which has FRAME_SIZE bytes of room for each.
+ * Returns the first frame that it leaves. */
 const uint8_t *unpack_steady_frames(enum frame_path path, uint8_t id, const uint8_t *frames,
 				    const uint8_t *end, uint8_t **output);
 
