@@ -159,7 +159,8 @@ void session_stop(struct session *session, struct consumer *consumer)
 					    session->channels[i].halt);
 }
 
-static int set_filter(struct session *session, const struct hardware_filter *filter)
+__attribute__((noinline)) static int set_filter(struct session *session,
+						const struct hardware_filter *filter)
 {
 	hardware_filter_text(filter, session->filter_text);
 

@@ -59,24 +59,33 @@ static bool try_lock(int fd)
 	return flock(fd, LOCK_EX | LOCK_NB) == 0;
 }
 
-/* flock() cannot time out without a signal, so waiters poll. Only the holder of the queue lock
- * polls the sink, which keeps a thread that has just had a turn from always winning the next. */
-int turn_take(struct turn *turn, uint32_t wait_ms)
+/* Only the holder of the queue lock tries the sink, which keeps a thread that has just had a turn
+ * from always winning the next. Returns whether this thread holds that lock. */
+static ALWAYS_INLINE bool try_turn(struct turn *turn, bool at_front, bool may_pass)
 {
-	uint64_t limit = wait_ms * MILLISECOND;
-	uint64_t start = 0, waited = 0;
-	bool at_front = false;
+	at_front = at_front || try_lock(turn->queue_fd);
+	turn->is_held = (at_front || may_pass) && try_lock(turn->sink_fd);
+	return at_front;
+}
 
-	for (;;) {
-		at_front = at_front || try_lock(turn->queue_fd);
-		if (at_front || waited >= MIN(limit, PATIENCE))
-			turn->is_held = try_lock(turn->sink_fd);
-		if (turn->is_held || waited >= limit)
-			break;
-		start = start ? start : clock_now();
+/* flock() cannot time out without a signal, so waiters poll. Returns as try_turn() does. */
+__attribute__((noinline)) static bool wait_for_turn(struct turn *turn, bool at_front,
+						    uint64_t limit)
+{
+	for (uint64_t start = clock_now(), waited = 0; !turn->is_held && waited < limit;) {
 		clock_pause(MAX(SHORTEST_PAUSE, MIN(waited / PAUSES_PER_WAIT, LONGEST_PAUSE)));
 		waited = clock_now() - start;
+		at_front = try_turn(turn, at_front, waited >= MIN(limit, PATIENCE));
 	}
+	return at_front;
+}
+
+int turn_take(struct turn *turn, uint32_t wait_ms)
+{
+	bool at_front = try_turn(turn, false, !wait_ms);
+
+	if (UNLIKELY(!turn->is_held))
+		at_front = wait_for_turn(turn, at_front, wait_ms * MILLISECOND);
 	if (at_front)
 		flock(turn->queue_fd, LOCK_UN);
 	if (turn->is_held)
