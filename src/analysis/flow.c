@@ -135,47 +135,44 @@ void flow_end_record(struct flow *flow, struct edge_slot *slot)
 	end_with(flow, slot);
 }
 
-/* Follows records up to the first that has no edge yet, and returns that one. Moves of the stack
- * are listed and made afterwards, which spares this loop a branch that no CPU can predict. */
-static const struct cstrace_branch *follow_known(struct flow *flow,
-						 const struct cstrace_branch *first,
-						 const struct cstrace_branch *end,
-						 const uint32_t *guesses)
+/* Follows records from `first` up to one that has no edge yet, and returns its index. Moves of the
+ * stack are listed and made afterwards, which spares this loop a branch that no CPU can predict. */
+static size_t follow_known(struct flow *flow, const struct cstrace_branch *records,
+			   const uint32_t *guesses, size_t first, size_t count)
 {
 	const struct view view = flow->edges.views[0];
-	const struct cstrace_branch *record = first;
 	struct edge_slot *slot;
 	uint64_t instructions = flow->total.instructions;
 	struct move moves[FLOW_BATCH + 1], *move = moves;
+	size_t at = first;
 
-	for (; record < end && (slot = view_find_from(&view, record, *guesses++)); record++) {
-		instructions += record->instructions;
+	for (; at < count && (slot = view_find_from(&view, &records[at], guesses[at])); at++) {
+		instructions += records[at].instructions;
 		slot_count_one(&flow->edges, slot);
 		*move = (struct move){slot, instructions};
 		move += slot->moves_stack;
 	}
-	if (record == first)
-		return record;
+	if (at == first)
+		return at;
 	stack_move(flow, moves, move - moves);
 	flow->total.instructions = instructions;
-	end_with(flow, view_find(&view, record - 1));
-	return record;
+	end_with(flow, view_find(&view, &records[at - 1]));
+	return at;
 }
 
 void flow_follow(struct flow *flow, const struct cstrace_branch *records, size_t count)
 {
-	const struct cstrace_branch *record = records, *end = records + count;
 	const struct view view = flow->edges.views[0];
 	uint32_t guesses[FLOW_BATCH];
 
-	for (size_t i = 0; i < count; i++)
-		guesses[i] = view_guess(&view, &records[i]);
-	for (; record < end; record++) {
-		if (record->kind < CSTRACE_GAP &&
-		    (record = follow_known(flow, record, end, &guesses[record - records])) == end)
+	for (size_t at = 0; at < count; at++)
+		guesses[at] = view_guess(&view, &records[at]);
+	for (size_t at = 0; at < count; at++) {
+		if (records[at].kind < CSTRACE_GAP &&
+		    (at = follow_known(flow, records, guesses, at, count)) == count)
 			return;
 
-		struct edge_slot *slot = flow_begin_record(flow, record);
+		struct edge_slot *slot = flow_begin_record(flow, &records[at]);
 
 		if (slot)
 			flow_end_record(flow, slot);
