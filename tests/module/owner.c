@@ -156,7 +156,7 @@ static bool starts_with_sync(const uint8_t *frames, size_t size, uint8_t id)
 static void search_frames(struct owner *owner, const uint8_t *frames, size_t size, uint8_t own_id)
 {
 	id_set strays = frames_census(frames, size) & ~only_id(0) & ~only_id(own_id);
-	uint8_t *bytes = malloc(size + FRAME_SIZE);
+	uint8_t *bytes = calloc(size + FRAME_SIZE, 1);
 
 	REQUIRE(bytes);
 	for (size_t at = 0; at < size; at += FRAME_SIZE)
