@@ -141,15 +141,26 @@ static void stops_while_speculating(struct perf_writer *writer)
 	slice_of(writer, FIRST_BASE, 4);
 }
 
-/* The same bytes from two sinks are no stale copy. */
-static void has_one_id_on_two_sinks(struct perf_writer *writer)
+static void run_on_two_sinks(struct perf_writer *writer, unsigned extra_turns)
 {
 	for (int cpu = 0; cpu < WRITER_CPUS; cpu++) {
 		perf_start(writer, 1, 1 + cpu, cpu);
 		perf_trace_id(writer, 1, 100 + cpu);
-		perf_run_as(writer, 1, (struct run){.base = FIRST_BASE, .turns = 3});
+		perf_run_as(writer, 1,
+			    (struct run){.base = FIRST_BASE, .turns = 3 + cpu * extra_turns});
 		perf_slice(writer, 0);
 	}
+}
+
+static void has_one_id_on_two_sinks(struct perf_writer *writer)
+{
+	run_on_two_sinks(writer, 1);
+}
+
+/* That is no stale copy. */
+static void has_the_same_bytes_on_two_sinks(struct perf_writer *writer)
+{
+	run_on_two_sinks(writer, 0);
 }
 
 /* The kernel writes a mapping to one CPU's ring, and perf copies the other's first. */
@@ -313,7 +324,11 @@ const struct known_recording known_recordings[] = {
 	 stops_while_speculating,
 	 "!cut-short !cut-short",
 	 {PER_CPU, .features.context_ids = true, .features.speculation = 32}},
-	{"per_sink_ids", has_one_id_on_two_sinks, "1:a*3 2:a*3", {PER_CPU, TIMED}},
+	{"per_sink_ids", has_one_id_on_two_sinks, "1:a*3 2:a*4", {PER_CPU, TIMED}},
+	{"same_bytes_on_two_sinks",
+	 has_the_same_bytes_on_two_sinks,
+	 "1:a*3 2:a*3",
+	 {PER_CPU, TIMED}},
 	{"out_of_order", is_out_of_order, "1:a*3 1:b*4", {PER_CPU}},
 	{"trbe",
 	 comes_from_trbe,

@@ -57,9 +57,31 @@ static void require_unpacks_to(const byte_list *frames, const byte_list *expecte
 	}
 }
 
-static bool census_finds_own_id(const byte_list *frames)
+static bool has_bytes(const byte_list *frames, uint8_t id)
 {
-	return frames_census(frames->items, frames->count) & only_id(SAMPLE_TRACE_ID);
+	const uint8_t *input = frames->items, *end = input + frames->count;
+	uint8_t output[FRAME_SIZE];
+	struct deframer deframer;
+
+	deframer_start(&deframer, id);
+	deframer.path = FRAMES_BY_BYTE;
+	while (input < end)
+		if (deframe(&deframer, &input, end, output, output + sizeof output) > output)
+			return true;
+	return false;
+}
+
+/* For each ID that it names, and those that the formatter mostly writes. */
+static void require_true_census(const byte_list *frames)
+{
+	id_set census = frames_census(frames->items, frames->count);
+	id_set ids = census | only_id(0) | only_id(SAMPLE_TRACE_ID) | only_id(SAMPLE_TRACE_ID + 1);
+
+	while (ids) {
+		unsigned id = take_lowest_id(&ids);
+
+		REQUIRE(has_bytes(frames, id) == ((census & only_id(id)) != 0));
+	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -72,12 +94,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	byte_list whole = unpack(&input, size, size + FRAME_SIZE, FRAMES_BY_BYTE), frames = {0};
 
 	require_unpacks_to(&input, &whole, &dice);
-	REQUIRE(whole.count || !census_finds_own_id(&input));
+	require_true_census(&input);
 
 	put_frames(&frames, &input, SAMPLE_TRACE_ID, &dice);
 	scatter_frame_syncs(&frames, &dice);
 	require_unpacks_to(&frames, &input, &dice);
-	REQUIRE(census_finds_own_id(&frames));
+	require_true_census(&frames);
 
 	free(whole.items);
 	free(frames.items);
