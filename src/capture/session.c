@@ -159,6 +159,7 @@ void session_stop(struct session *session, struct consumer *consumer)
 					    session->channels[i].halt);
 }
 
+/* Out of line, so that a warm start does not save the registers that this needs. */
 __attribute__((noinline)) static int set_filter(struct session *session,
 						const struct hardware_filter *filter)
 {

@@ -152,8 +152,7 @@ static const char *explain(const struct file *file, const struct cstrace_branch 
 		       "(-m ,64M), or with a --filter";
 	if (gap->detail == CSTRACE_GAP_SINK_BUSY)
 		return "the sink was busy; stop any other session that holds it, and if CPUs share "
-		       "it, "
-		       "record on one of them or through cstrace_sink";
+		       "it, record on one of them or through cstrace_sink";
 	return NULL;
 }
 
